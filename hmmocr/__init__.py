@@ -1,0 +1,43 @@
+"""Handwriting recognition with hidden Markov models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hmmocr.document import Glyph, Line, Page, Word
+    from hmmocr.errors import HmmocrError, InputError, UsageError
+    from hmmocr.evaluation.task import evaluate
+    from hmmocr.formats.inputs import read
+    from hmmocr.formats.outputs import write
+    from hmmocr.model import Model, info, load
+    from hmmocr.recognition import recognize, recognize_lazily
+    from hmmocr.training.task import train
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `hmmocr --help` waits for neither NumPy nor Numba.
+_HOMES = {
+    "document": ("Glyph", "Line", "Page", "Word"),
+    "errors": ("HmmocrError", "InputError", "UsageError"),
+    "evaluation.task": ("evaluate",),
+    "formats.inputs": ("read",),
+    "formats.outputs": ("write",),
+    "model": ("Model", "info", "load"),
+    "recognition": ("recognize", "recognize_lazily"),
+    "training.task": ("train",),
+}
+__all__ = [
+    "Glyph", "HmmocrError", "InputError", "Line", "Model", "Page", "UsageError", "Word",
+    "evaluate", "info", "load", "read", "recognize", "recognize_lazily", "train", "write",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"hmmocr.{module}"), name)
+    raise AttributeError(f"module 'hmmocr' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,4 @@
+from hmmocr.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The command line: arguments and progress, and no logic of its own."""

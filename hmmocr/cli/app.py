@@ -1,0 +1,42 @@
+"""The `hmmocr` command, and what its failures look like."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from hmmocr import __version__
+from hmmocr.cli import commands
+from hmmocr.errors import HmmocrError, UsageError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in commands.train, commands.recognize, commands.evaluate, commands.info:
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"hmmocr {__version__}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Read handwriting with hidden Markov models."""
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads are never used, and spin at start-up
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts of files are removed
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="hmmocr")
+    except HmmocrError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

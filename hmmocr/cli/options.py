@@ -1,0 +1,36 @@
+"""Arguments that commands share, and the options that mirror `Settings`."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from inspect import Parameter, signature
+from typing import Annotated, Any
+
+import typer
+
+from hmmocr.settings import Settings
+
+Data = Annotated[
+    list[str],
+    typer.Argument(metavar="DATA", help="TSV or CSV manifests, images (text in NAME.gt.txt), or folders of these."),
+]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all.")]
+Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where the network runs.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Lm = Annotated[str | None, typer.Option(metavar="FILE", help="A character n-gram in ARPA format, to use as the LM.")]
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command that takes `**settings` one option for each. An option that is not given is None."""
+    own = [each for each in signature(command).parameters.values() if each.kind is not Parameter.VAR_KEYWORD]
+    for setting in fields(Settings):
+        rule, default = setting.metadata, setting.default
+        shown = ",".join(default) if isinstance(default, tuple) else default
+        option = typer.Option(
+            metavar="|".join(rule.get("choices", ())) or ("N" if "kind" in rule else "STEPS"),
+            help=rule["about"] if default is None else f"{rule['about']} Default: {shown}.",
+        )
+        annotation: Any = Annotated[rule.get("kind", str) | None, option]
+        own.append(Parameter(setting.name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    command.__signature__ = signature(command).replace(parameters=own)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in own}
+    return command

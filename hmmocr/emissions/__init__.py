@@ -1,0 +1,1 @@
+"""From normalised ink to a score for each frame and HMM state."""

@@ -1,0 +1,38 @@
+"""GMM emissions on projected window features, or on a network's features (tandem)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hmmocr.emissions.mixtures import Mixtures
+from hmmocr.emissions.scorer import Scorer
+from hmmocr.errors import UsageError
+from hmmocr.features.extraction import extract
+from hmmocr.features.projection import Projection
+from hmmocr.nn.devices import open_device
+from hmmocr.nn.network import Network, Runner
+
+
+@dataclass(frozen=True, eq=False)
+class GmmEmissions:
+    features: str | Network
+    """The name of a feature set, or a network with no head."""
+    projection: Projection
+    mixtures: Mixtures
+
+    def scorer(self, device: str) -> Scorer:
+        describe = feature_extractor(self.features, device)
+        return lambda inks: [self.mixtures.scores(self.projection.apply(own)) for own in describe(inks)]
+
+    def summary(self) -> dict[str, Any]:
+        n_gaussians, n_dimensions = self.mixtures.gaussians.means.shape
+        source = {"features": self.features} if isinstance(self.features, str) else self.features.summary()
+        return {**source, "dimensions": n_dimensions, "gaussians": n_gaussians}
+
+
+def feature_extractor(features: str | Network, device: str) -> Scorer:
+    """From lines of ink to their [frame, feature] matrices."""
+    if not isinstance(features, str):
+        return Runner(features, open_device(device))
+    if device != "cpu":
+        raise UsageError(f"GMM emissions run only on the device cpu, not on {device}.")
+    return lambda inks: [extract(ink, features) for ink in inks]

@@ -1,0 +1,98 @@
+"""Diagonal Gaussian mixtures, one for each HMM state, and their likelihoods."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hmmocr.kernels import finite_kernel
+
+BLOCK_SCORES = 1 << 17  # Gaussians × frames at a time, so that a block stays in the CPU's cache
+NEGLIGIBLE = np.float32(-40)  # exp() of less would change no sum, and reach slow denormal numbers
+
+
+class Mixture(NamedTuple):
+    weights: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
+
+    def coefficients(self) -> np.ndarray:
+        """[n_gaussians, 2 d + 1]. Their product with `[x, x², 1]` is each weighted log density."""
+        means, variances = self.means.astype(np.float64), self.variances.astype(np.float64)
+        constant = np.log(self.weights) - 0.5 * (np.log(2 * np.pi * variances) + means**2 / variances).sum(1)
+        return np.column_stack([means / variances, -0.5 / variances, constant]).astype(np.float32)
+
+
+def expand(frames: np.ndarray) -> np.ndarray:
+    """`[x, x², 1]` for each frame."""
+    return np.concatenate([frames, frames * frames, np.ones((len(frames), 1), np.float32)], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixtures:
+    first_gaussian: np.ndarray
+    """[n_states + 1]"""
+    gaussians: Mixture
+    """Those of all states, end to end."""
+
+    @classmethod
+    def join(cls, mixtures: Sequence[Mixture]) -> "Mixtures":
+        first = np.cumsum([0, *(len(mixture.weights) for mixture in mixtures)]).astype(np.int32)
+        return cls(first, Mixture(*(np.concatenate(p, dtype=np.float32) for p in zip(*mixtures, strict=True))))
+
+    def of_state(self, state: int) -> Mixture:
+        own = slice(*self.first_gaussian[state : state + 2])
+        return Mixture(*(part[own] for part in self.gaussians))
+
+    def scores(self, frames: np.ndarray, states: np.ndarray | None = None) -> np.ndarray:
+        """Log likelihoods [n_frames, n_states] of float32 frames, for all states or only for `states`."""
+        first, coefficients = self.first_gaussian, self._coefficients
+        if states is not None:
+            sizes = first[states + 1] - first[states]
+            starts, first = first[states], np.concatenate([[0], np.cumsum(sizes)], dtype=np.int32)
+            coefficients = coefficients[np.repeat(starts - first[:-1], sizes) + np.arange(first[-1])]
+        expanded = expand(frames)
+        if len(coefficients) == len(first) - 1:
+            return expanded @ coefficients.T
+        out = np.empty((len(frames), len(first) - 1), np.float32)
+        n_blocks = -(-len(frames) // max(128, BLOCK_SCORES // len(coefficients)))
+        for block, block_out in zip(np.array_split(expanded, n_blocks), np.array_split(out, n_blocks), strict=True):
+            densities = coefficients @ block.T
+            peaks, sums = np.empty((2, len(first) - 1, len(block)), np.float32)
+            _subtract_peaks(densities, first, peaks)
+            _add_up(np.exp(densities, out=densities), first, sums)
+            np.add(np.log(sums, out=sums), peaks, out=sums)
+            block_out[:] = sums.T
+        return out
+
+    @cached_property
+    def _coefficients(self) -> np.ndarray:
+        return self.gaussians.coefficients()
+
+
+@finite_kernel
+def _subtract_peaks(densities: np.ndarray, first: np.ndarray, peaks: np.ndarray) -> None:
+    for state in range(len(peaks)):
+        peak = peaks[state]
+        peak[:] = np.float32(-1e30)
+        for gaussian in range(first[state], first[state + 1]):
+            row = densities[gaussian]
+            for frame in range(len(peak)):
+                peak[frame] = max(peak[frame], row[frame])
+        for gaussian in range(first[state], first[state + 1]):
+            row = densities[gaussian]
+            for frame in range(len(peak)):
+                row[frame] = max(row[frame] - peak[frame], NEGLIGIBLE)
+
+
+@finite_kernel
+def _add_up(densities: np.ndarray, first: np.ndarray, sums: np.ndarray) -> None:
+    for state in range(len(sums)):
+        total = sums[state]
+        total[:] = 0
+        for gaussian in range(first[state], first[state + 1]):
+            row = densities[gaussian]
+            for frame in range(len(total)):
+                total[frame] += row[frame]

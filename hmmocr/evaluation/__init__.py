@@ -1,0 +1,1 @@
+"""Error rates of readings against their transcripts."""

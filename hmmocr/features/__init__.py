@@ -1,0 +1,1 @@
+"""From normalised ink to one vector a frame."""

@@ -1,0 +1,1 @@
+"""Character HMMs, graphs of their states, and dynamic programming on those graphs."""

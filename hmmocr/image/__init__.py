@@ -1,0 +1,1 @@
+"""From a scanned line to normalised ink."""

@@ -1,0 +1,122 @@
+"""Random elastic and affine distortions of normalised ink, which make more training data of the same text."""
+
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hmmocr.image.normalization import HEIGHT
+from hmmocr.kernels import finite_kernel
+
+CELL = 8  # pixels between the points of a warp's grid
+GRID_ROWS = HEIGHT // CELL + 1
+# Standard deviations at strength 1.
+JITTER_PX = 0.7  # of each grid point by itself
+SLIDE_PX = 1.5  # along the line, which makes single letters narrow or wide
+SHIFT_PX = 1.2  # up and down
+SHEAR = 0.2
+LOG_HEIGHT = 0.12
+PEN_WEIGHT = 0.5
+LOG_FADING = 0.15
+
+
+class Warp(NamedTuple):
+    """For a batch of outputs: where in the source each point of a coarse grid takes its ink from."""
+
+    start: np.ndarray
+    """[n_outputs]. The source column that `x` counts from, since float32 cannot address a long source."""
+    x: np.ndarray
+    y: np.ndarray
+    """[n_outputs, GRID_ROWS, grid columns]"""
+    weight: np.ndarray
+    """[n_outputs, n_columns], within ±1. Above 0 the pen is made heavier, and below it lighter."""
+    shade: np.ndarray
+    """[n_outputs, n_columns]. The ink is multiplied by this."""
+
+    def source_frames(self, frame_columns: int) -> np.ndarray:
+        """[n_outputs, n_frames]. The source frame under the middle of each output frame."""
+        middles = np.arange(0, self.shade.shape[1], frame_columns) + (frame_columns - 1) / 2
+        x = _between(np, self.x[:, GRID_ROWS // 2 - 1 : GRID_ROWS // 2 + 1].mean(1), middles / CELL)
+        return (self.start[:, None] + np.round(x).astype(int)) // frame_columns
+
+
+def random_warp(
+    rng: np.random.Generator,
+    starts: np.ndarray,
+    steps: np.ndarray,
+    *,
+    n_columns: int,
+    strength: float,
+    mask_share: float = 0,
+) -> Warp:
+    """Outputs that begin at the source columns `starts` and advance, on average, by `steps` a column.
+
+    About `mask_share` of the columns are blanked, in narrow strips.
+    """
+    n_outputs, grid, columns = len(starts), CELL * np.arange(n_columns // CELL + 2), np.arange(n_columns)
+
+    def drift(deviation: float, span: int, at: np.ndarray = grid) -> np.ndarray:
+        """Noise along the line that changes over about `span` columns."""
+        knots = rng.normal(0, deviation * strength, (n_outputs, 1, grid[-1] // span + 2))
+        return _between(np, knots, at / span)
+
+    depth = (CELL * np.arange(GRID_ROWS) - (HEIGHT - 1) / 2)[:, None]
+    x, y = rng.normal(0, JITTER_PX * strength, (2, n_outputs, GRID_ROWS, len(grid)))
+    x += steps[:, None, None] * grid + drift(SLIDE_PX, 24) + drift(SHEAR, 80) * depth
+    y += (HEIGHT - 1) / 2 + drift(SHIFT_PX, 48) + np.exp(drift(LOG_HEIGHT, 96)) * depth
+    weight = drift(PEN_WEIGHT, 96, columns)[:, 0].clip(-1, 1)
+    shade = np.exp(-np.abs(drift(LOG_FADING, 48, columns)[:, 0]))
+    shade *= (rng.random((n_outputs, n_columns // 3 + 1)) >= mask_share)[:, columns // 3]
+    return Warp(starts.astype(np.int64), *(part.astype(np.float32, order="C") for part in (x, y, weight, shade)))
+
+
+def distort(ink: np.ndarray, warp: Warp) -> np.ndarray:
+    """Float32 [n_outputs, n_columns, HEIGHT] from 0 to 1, out of uint8 `ink`. Beyond its edges lies paper."""
+    out = np.empty((*warp.shade.shape, HEIGHT), np.float32)
+    _distort(ink, warp, out)
+    return out
+
+
+def distort_arrays(xp: ModuleType, ink: Any, warp: Warp) -> Any:
+    """The same in array form, for `ink` that lies on the device of `xp`."""
+    start, grid_x, grid_y, weight, shade = map(xp.asarray, warp)
+    columns, rows = (xp.arange(size, dtype="float32") / CELL for size in (shade.shape[1], HEIGHT))
+    x, y = (_between(xp, _between(xp, grid, columns).transpose(0, 2, 1), rows) for grid in (grid_x, grid_y))
+    dx, dy = x - xp.floor(x), y - xp.floor(y)
+    left, top = xp.floor(x).astype("int64") + start[:, None, None], xp.floor(y).astype("int64")
+    inside = (left >= 0) & (left < ink.shape[1] - 1) & (top >= 0) & (top < HEIGHT - 1)
+    left, top = left * inside, top * inside
+    upper = ink[top, left] * (1 - dx) + ink[top, left + 1] * dx
+    lower = ink[top + 1, left] * (1 - dx) + ink[top + 1, left + 1] * dx
+    value = (upper * (1 - dy) + lower * dy) * inside / 255
+    return (value + weight[:, :, None] * value * (1 - value)) * shade[:, :, None]
+
+
+def _between(xp: ModuleType, knots: Any, at: Any) -> Any:
+    """Linear interpolation along the last axis."""
+    index, share = at.astype("int64"), at - xp.floor(at)
+    return knots[..., index] * (1 - share) + knots[..., index + 1] * share
+
+
+@finite_kernel
+def _distort(ink: np.ndarray, warp: Warp, out: np.ndarray) -> None:
+    one, unit = np.float32(1), np.uint64(1)
+    grid_x, grid_y = np.empty(GRID_ROWS, np.float32), np.empty(GRID_ROWS, np.float32)
+    for line in range(out.shape[0]):
+        for column in range(out.shape[1]):
+            cell, share = column // CELL, np.float32(column % CELL / CELL)
+            for row in range(GRID_ROWS):
+                grid_x[row] = warp.x[line, row, cell] * (one - share) + warp.x[line, row, cell + 1] * share
+                grid_y[row] = warp.y[line, row, cell] * (one - share) + warp.y[line, row, cell + 1] * share
+            weight, shade = warp.weight[line, column], warp.shade[line, column]
+            for row in range(HEIGHT):
+                above, down = row // CELL, np.float32(row % CELL / CELL)
+                x = grid_x[above] * (one - down) + grid_x[above + 1] * down
+                y = grid_y[above] * (one - down) + grid_y[above + 1] * down
+                source, value = int(np.floor(x)) + warp.start[line], np.float32(0)
+                if 0 <= source < ink.shape[1] - 1 and 0 <= y < HEIGHT - 1:
+                    left, top, dx, dy = np.uint64(source), np.uint64(y), x - np.floor(x), y - np.floor(y)
+                    upper = ink[top, left] * (one - dx) + ink[top, left + unit] * dx
+                    lower = ink[top + unit, left] * (one - dx) + ink[top + unit, left + unit] * dx
+                    value = (upper * (one - dy) + lower * dy) * np.float32(1 / 255)
+                out[line, column, row] = (value + weight * value * (one - value)) * shade

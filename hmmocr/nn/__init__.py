@@ -1,0 +1,1 @@
+"""A small convolutional network, written once for NumPy and CuPy."""

@@ -1,0 +1,21 @@
+"""How long tasks say where they are. Messages go to the `hmmocr` logger."""
+
+import logging
+from collections.abc import Callable
+
+Progress = Callable[[str, float], None]
+"""Receives the name of the current step, and the share of the whole task that is done, from 0 to 1."""
+
+RESUMING = "Resuming"
+"""The step whose share was done by an earlier run."""
+
+log = logging.getLogger("hmmocr")
+
+
+def silent(step: str, done: float) -> None:
+    """The default progress handler."""
+
+
+def part(progress: Progress, start: float, end: float) -> Progress:
+    """The handler for a sub-task that takes the whole from `start` to `end`."""
+    return lambda step, done: progress(step, start + done * (end - start))

@@ -1,0 +1,39 @@
+"""Tokens are NFC grapheme clusters in reading order. The gap between words is the token " "."""
+
+import unicodedata
+
+import regex
+
+SPACE = " "
+START = "<s>"
+END = "</s>"
+UNKNOWN = "<unk>"
+
+_CLUSTER = regex.compile(r" |\X")  # a space stays a token of its own, even before a combining mark
+
+
+def clean(text: str) -> str:
+    """Compose accents, and reduce white space to single spaces between words.
+
+    >>> clean(" e\\u0301te\\u0301\\u00a0 1755\\n")
+    'été 1755'
+    """
+    return SPACE.join(unicodedata.normalize("NFC", text).split())
+
+
+def tokenize(text: str) -> list[str]:
+    """
+    >>> tokenize("q\\u0303 e\\u0301") == ["q\\u0303", " ", "é"]
+    True
+    """
+    return _CLUSTER.findall(clean(text))
+
+
+def look_alikes(token: str) -> list[str]:
+    """The tokens whose model may stand in for this one's, best first.
+
+    >>> look_alikes("É")
+    ['É', 'E', 'é', 'e']
+    """
+    base = "".join(part for part in unicodedata.normalize("NFD", token) if not unicodedata.combining(part))
+    return list(dict.fromkeys([token, base, token.swapcase(), base.swapcase()]))

@@ -1,0 +1,1 @@
+"""From transcribed lines to a model."""

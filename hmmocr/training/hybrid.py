@@ -1,0 +1,193 @@
+"""The schedule of a hybrid network: frame cross-entropy with realignment, then lattice-free MMI."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from hmmocr.emissions.cnn import CnnEmissions
+from hmmocr.errors import HmmocrError, InputError
+from hmmocr.features.extraction import FRAME_COLUMNS
+from hmmocr.formats.model_file import save_record
+from hmmocr.hmm.batch_trellis import GraphBatch
+from hmmocr.hmm.topology import chain_graph, loop_graph
+from hmmocr.hmm.trellis import viterbi
+from hmmocr.nn.array_steps import Array
+from hmmocr.nn.devices import open_device
+from hmmocr.progress import RESUMING, Progress, log
+from hmmocr.recognition import BATCH_LINES
+from hmmocr.training.checkpoint import Checkpoint, fingerprint, resumable
+from hmmocr.training.corpus import Sample
+from hmmocr.training.job import Job, OpticalModel
+from hmmocr.training.learner import Learner
+from hmmocr.training.objectives import cross_entropy, mutual_information
+from hmmocr.training.plan import make_plan, rate_factor
+from hmmocr.training.segmentation import Segmentation, fit_topology, segmentation_of
+from hmmocr.training.tape import Tape, Windows
+
+N_STAGES = 20  # each ends with a checkpoint
+REALIGN_BEFORE = frozenset({2, 6, 12})
+PRIOR_EXPONENT = 0.8
+MMI_SMOOTHING = 0.1
+MMI_BEAM = 10.0
+TRANSCRIPT_BEAM = 30.0
+HOPELESS_AGREEMENT = 0.5  # of the median line's
+MAX_ROLLBACKS = 4
+
+
+class HybridTrainer:
+    """Held-back lines count from the stage `all_lines_from` on."""
+
+    def __init__(self, job: Job, bootstrap: Callable[[], Sequence[Segmentation]], *, all_lines_from: int) -> None:
+        """Resume from the job's checkpoint, or else start from the alignment that `bootstrap` makes."""
+        self.job, self.all_lines_from, self.steps = job, all_lines_from, open_device(job.device)
+        self.fingerprint = fingerprint(job)
+        self.first_frames = np.cumsum([sample.ink.shape[1] // FRAME_COLUMNS for sample in job.samples])
+        checkpoint = resumable(job.checkpoint, self.fingerprint)
+        if checkpoint is None:
+            segmentations = bootstrap()
+            self.topology = fit_topology(segmentations, len(job.unit_widths), job.settings)
+            self.paths = [cuts.even_path(self.topology) for cuts in segmentations]
+        else:
+            self.topology = checkpoint.topology
+        seconds = None if job.deadline is None or job.device != "cpu" else job.deadline - time.monotonic()
+        self.plan = make_plan(
+            int(self.first_frames[-1]),
+            job.settings,
+            core_seconds=None if seconds is None else seconds * job.workers.jobs,
+            network=checkpoint.network if checkpoint else job.settings.network,
+        )
+        self.learner = Learner(self.plan, self.topology.n_states, job.settings, self.steps)
+        self.done, self.rate_scale, self.has_resumed = 0.0, 1.0, checkpoint is not None
+        if checkpoint is None:
+            self._lay_tape()
+            self._estimate_prior()
+        self._restore(checkpoint or self._checkpoint())
+
+    def model(self) -> OpticalModel:
+        return OpticalModel(self.topology, CnnEmissions(self.learner.network(), self.log_prior))
+
+    def segmentations(self, otherwise: Sequence[Segmentation]) -> list[Segmentation]:
+        return [
+            cuts if path[0] < 0 else segmentation_of(path, cuts.units, self.topology)
+            for path, cuts in zip(self.paths, otherwise, strict=True)
+        ]
+
+    def run(self, until_stage: int, progress: Progress) -> None:
+        if self.has_resumed:
+            progress(RESUMING, self.done)
+            self.has_resumed = False
+        while (stage := round(self.done * N_STAGES)) < until_stage:
+            if stage in REALIGN_BEFORE and self._has_time_to_realign():
+                progress("Realigning", self.done)
+                self.realign()
+            if stage == self.all_lines_from:
+                self._lay_tape()
+            is_mmi = stage >= (1 - self.job.settings.mmi_share) * N_STAGES
+            loss = self._train_until((stage + 1) / N_STAGES, is_mmi, progress)
+            if not math.isfinite(loss):
+                self._roll_back()
+                continue
+            self.last_good = self._checkpoint()
+            if self.job.checkpoint is not None:
+                save_record(self.last_good, self.job.checkpoint)
+            self.job.report("mmi" if is_mmi else "cross-entropy", loss, self.model)
+
+    def realign(self) -> None:
+        """Align every line with the network, and leave out those whose text it sees nothing of."""
+        scorer, unit_of_state = self.model().emissions.scorer(self.job.device), self.topology.unit_of_state
+
+        def align_batch(batch: list[Sample]) -> list[tuple[np.ndarray | None, float]]:
+            results: list[tuple[np.ndarray | None, float]] = []
+            for sample, scores in zip(batch, scorer([sample.ink for sample in batch]), strict=True):
+                graph = chain_graph(self.topology, sample.units)
+                if (best := viterbi(graph, scores)) is None:
+                    results.append((None, 0))
+                    continue
+                agrees = unit_of_state[graph.column[best.states]] == unit_of_state[scores.argmax(1)]
+                results.append((best.states, agrees.mean()))
+            return results
+
+        samples = self.job.samples
+        results = list(self.job.workers.stream_batches(align_batch, samples, BATCH_LINES[self.job.device]))
+        least = HOPELESS_AGREEMENT * np.median([agreement for _, agreement in results])
+        for index, (sample, (path, agreement)) in enumerate(zip(samples, results, strict=True)):
+            if path is None or agreement < least:
+                reason = "has too few frames for its states" if path is None else "does not seem to show its text"
+                self.job.left_out.add(sample.label, f"the image {reason}", part="some passes")
+                path = np.full_like(self.paths[index], -1)
+            self.paths[index] = path
+        self._lay_tape()
+        if self.done <= 1 - self.job.settings.mmi_share:  # MMI learns against the priors that it started with
+            self._estimate_prior()
+
+    def _train_until(self, end: float, is_mmi: bool, progress: Progress) -> float:
+        xp, tape, deadline = self.steps.xp, self.tape, self.job.deadline
+        log_prior = xp.asarray(self.log_prior)
+        any_text = GraphBatch(xp, [loop_graph(self.topology, tape.units)], beam=MMI_BEAM)
+
+        def objective(logits: Array, windows: Windows) -> tuple[Array, Array]:
+            if not is_mmi:
+                return cross_entropy(xp, logits, tape.states[windows.frames])
+            transcripts = GraphBatch(
+                xp, [tape.transcript_graph(frames) for frames in windows.frames], beam=TRANSCRIPT_BEAM
+            )
+            return mutual_information(xp, logits, log_prior, transcripts, any_text, smoothing=MMI_SMOOTHING)
+
+        losses, stride = [], 1 / self.plan.n_steps
+        while self.done < end:
+            progress("MMI" if is_mmi else "Cross-entropy", self.done)
+            rate = self.job.settings.learning_rate * self.rate_scale * rate_factor(min(1, self.done + stride / 2))
+            started = time.monotonic()
+            losses.append(self.learner.learn(tape, objective, rate, self.job.workers))
+            if not math.isfinite(losses[-1]):
+                return math.nan
+            # Under a deadline, a step covers at least the share of the schedule that it took of the time.
+            share = 0 if deadline is None else (time.monotonic() - started) / max(deadline - started, 1e-9)
+            self.done = min(end, self.done + max(stride, share * (1 - self.done)))
+        return float(np.mean(losses))
+
+    def _has_time_to_realign(self) -> bool:
+        """A network that has not yet seen every line aligns no better than the GMM did."""
+        return self.learner.step * self.plan.step_frames >= self.first_frames[-1] and self.learner.step >= 50
+
+    def _lay_tape(self) -> None:
+        use_all = round(self.done * N_STAGES) >= self.all_lines_from
+        samples = self.job.samples
+        used = [i for i, path in enumerate(self.paths) if path[0] >= 0 and (use_all or not samples[i].held_back)]
+        if not used:
+            raise InputError("Every line has fewer frames than its states need. Ask for fewer states a letter.")
+        self.tape = Tape([samples[i] for i in used], [self.paths[i] for i in used], self.topology, self.steps.xp)
+
+    def _estimate_prior(self) -> None:
+        counts = np.bincount(self.tape.states, minlength=self.topology.n_states) + 5.0
+        self.log_prior = (PRIOR_EXPONENT * np.log(counts / counts.sum())).astype(np.float32)
+
+    def _checkpoint(self) -> Checkpoint:
+        learner = self.learner
+        arrays = learner.parameters, learner.adam_moments, learner.norm_moments
+        parameters, adam_moments, norm_moments = (self.steps.to_host(array).copy() for array in arrays)
+        paths = np.concatenate(self.paths, dtype=np.int32)
+        return Checkpoint(
+            self.fingerprint, self.plan.network, self.topology, paths, self.log_prior,
+            parameters, adam_moments, norm_moments, learner.step, self.done, self.rate_scale,
+        )  # fmt: skip
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        learner, xp = self.learner, self.steps.xp
+        learner.parameters[...] = xp.asarray(checkpoint.parameters)
+        learner.adam_moments[...] = xp.asarray(checkpoint.adam_moments)
+        learner.norm_moments[...] = xp.asarray(checkpoint.norm_moments)
+        learner.step, self.done, self.rate_scale = checkpoint.step, checkpoint.done, checkpoint.rate_scale
+        self.paths, self.log_prior = np.split(checkpoint.paths, self.first_frames[:-1]), checkpoint.log_prior
+        self.last_good = checkpoint
+        self._lay_tape()
+
+    def _roll_back(self) -> None:
+        rate_scale = self.rate_scale / 2
+        if rate_scale < 2**-MAX_ROLLBACKS:
+            raise HmmocrError("Training diverged: the loss keeps turning NaN. Try a lower learning rate.")
+        log.warning("The loss turned NaN. Going back to the last good weights, at half the learning rate.")
+        self._restore(self.last_good)
+        self.rate_scale = rate_scale

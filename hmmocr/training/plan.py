@@ -1,0 +1,50 @@
+"""How large a network to train, for how long, and at what rate."""
+
+from typing import NamedTuple
+
+from hmmocr.features.extraction import FRAME_COLUMNS
+from hmmocr.nn.geometry import LayerShape, line_reader
+from hmmocr.settings import Settings
+from hmmocr.training.tape import WINDOW_COLUMNS
+
+NETWORKS = {
+    "small": line_reader((16, 32, 32, 48), 128, (1, 2, 3, 4)),
+    "medium": line_reader((16, 32, 48, 64), 160, (1, 2, 3, 4, 1)),
+    "large": line_reader((24, 48, 64, 80), 224, (1, 2, 3, 4, 2, 1)),
+}
+LEAST_FRAMES = {"small": 0, "medium": 600_000, "large": 3_000_000}  # of data; a line has about 220
+N_SHARDS = {"small": 2, "medium": 4, "large": 8}
+SHARD_WINDOWS = 6
+MAX_PASSES = 300
+WARM_UP = 0.04
+FRAMES_PER_CORE_SECOND = 800  # the data that a second of one core can train a network on, all passes included
+
+
+class Plan(NamedTuple):
+    network: str
+    n_shards: int
+    n_steps: int
+
+    @property
+    def layers(self) -> tuple[LayerShape, ...]:
+        return NETWORKS[self.network]
+
+    @property
+    def step_frames(self) -> int:
+        return self.n_shards * SHARD_WINDOWS * WINDOW_COLUMNS // FRAME_COLUMNS
+
+
+def make_plan(n_frames: int, settings: Settings, *, network: str, core_seconds: float | None = None) -> Plan:
+    """More data gets a larger network and more steps, but fewer passes. Little time counts as little data."""
+    usable = n_frames if core_seconds is None else min(n_frames, core_seconds * FRAMES_PER_CORE_SECOND)
+    size = network
+    if size == "auto":
+        size = [name for name, least in LEAST_FRAMES.items() if usable >= least or not least][-1]
+    passes = settings.passes or min(MAX_PASSES, max(12, 100 * (n_frames / 70_000) ** -0.57))
+    plan = Plan(size, N_SHARDS[size], 0)
+    return plan._replace(n_steps=max(20, round(passes * n_frames / plan.step_frames)))
+
+
+def rate_factor(done: float) -> float:
+    """One cycle: up in a straight line, then down to nothing."""
+    return min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
