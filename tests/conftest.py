@@ -1,0 +1,84 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hmmocr
+from examples.make_lines import make_corpus
+from tests import fake_cupy
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    make_corpus(folder, n_train=90, n_test=20)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def lines(corpus):
+    return hmmocr.read(corpus / "train.tsv")
+
+
+@pytest.fixture(scope="session")
+def unseen(corpus):
+    return hmmocr.read(corpus / "test.tsv")
+
+
+@pytest.fixture(scope="session")
+def gmm_path(corpus, lines):
+    hmmocr.train(lines, corpus / "gmm.hmmocr", emissions="gmm", distorted_copies=2)
+    return corpus / "gmm.hmmocr"
+
+
+@pytest.fixture(scope="session")
+def gmm(gmm_path):
+    return hmmocr.load(gmm_path)
+
+
+@pytest.fixture(scope="session")
+def cnn(lines):
+    return hmmocr.train(lines, passes=12)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the research corpora are not beside the checkout, in ../shared")
+    return SHARED
+
+
+@pytest.fixture(params=["stand-in", pytest.param("gpu", marks=pytest.mark.gpu)])
+def cuda(request, monkeypatch):
+    """The steps of `--device cuda`: under a stand-in for CuPy, and on a GPU where there is one."""
+    from hmmocr.nn.devices import open_device
+
+    if request.param == "stand-in":
+        monkeypatch.setitem(sys.modules, "cupy", fake_cupy)
+    try:
+        return open_device("cuda")
+    except hmmocr.HmmocrError as error:
+        assert request.param == "gpu"
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def run():
+    """Run the real command."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "hmmocr", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run
