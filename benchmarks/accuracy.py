@@ -1,0 +1,56 @@
+"""Train with the defaults, and score the test lines with score.py, with the LM and without it.
+
+python benchmarks/accuracy.py gmm|cnn|tandem [CORPUS...]. Models and their training times are kept in .cache.
+"""
+
+import argparse
+import json
+import sys
+from dataclasses import replace
+
+from measuring import CACHE, CORPORA, SHARED, manifest, run, train
+
+import hmmocr
+from hmmocr.lm.kneser_ney import estimate
+from hmmocr.parallel import Workers
+from hmmocr.progress import silent
+from hmmocr.training.corpus import LeftOut, check_lines
+from hmmocr.training.tuning import TUNING_CHARACTERS, even_sample, tune
+
+
+def without_lm(model, corpus, jobs):
+    """The same emissions with all characters equally likely, and the search tuned again."""
+    model = replace(model, lm=estimate([], order=0, vocabulary=model.alphabet[1:]))
+    with Workers(jobs) as workers:
+        pages = hmmocr.read(manifest(corpus, "valid"))
+        lines = check_lines(pages, model.settings, workers, on_error=sys.exit, left_out=LeftOut(), progress=silent)
+        weights, _ = tune(model, even_sample(lines, TUNING_CHARACTERS), workers, "cpu", silent)
+    return replace(model, weights=weights)
+
+
+def score(model, corpus, jobs, out):
+    hmmocr.write(hmmocr.recognize(manifest(corpus, "test"), model, jobs=jobs), out)
+    rates = json.loads(run(sys.executable, SHARED / "score.py", "text", manifest(corpus, "test"), out).output)
+    return f"{rates['cer']:.2f} | {rates['wer']:.1f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("emissions")
+    parser.add_argument("corpora", nargs="*", default=CORPORA)
+    parser.add_argument("--jobs", type=int, default=1)
+    args = parser.parse_args()
+    print("| corpus | CER | WER | CER, no LM | WER, no LM | CPU s | peak MB |")
+    for corpus in args.corpora:
+        path = CACHE / f"{corpus}-{args.emissions}.hmmocr"
+        if not path.exists():
+            training = train(corpus, path, "--emissions", args.emissions, "--jobs", args.jobs)
+            path.with_suffix(".json").write_text(json.dumps(training._asdict()))
+        cost, model = json.loads(path.with_suffix(".json").read_text()), hmmocr.load(path)
+        plain = score(without_lm(model, corpus, args.jobs), corpus, args.jobs, path.with_suffix(".no-lm.tsv"))
+        rates = score(model, corpus, args.jobs, path.with_suffix(".tsv"))
+        print(f"| {corpus} | {rates} | {plain} | {cost['cpu_s']:.0f} | {cost['peak_mb']:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""What the benchmarks share: where the corpora are, and how a process or a function is timed."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = Path(os.environ.get("HMMOCR_SHARED", ROOT.parent / "shared"))
+CACHE = ROOT / ".cache" / "benchmarks"
+HMMOCR = Path(sys.executable).with_name("hmmocr")
+CORPORA = {
+    **{f"washington{fold}": f"washington/cv{fold}-" for fold in range(1, 5)},
+    **{name: f"{name}/" for name in ("saintgall", "parzival", "iam")},
+}
+
+
+class Run(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+    output: str
+
+
+def manifest(corpus, split):
+    return SHARED / "data" / f"{CORPORA[corpus]}{split}.tsv"
+
+
+def use_one_core():
+    """For this process and its children. Call it before NumPy is imported."""
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    os.environ["OMP_NUM_THREADS"] = "1"
+
+
+def run(*command):
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=messages)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall_s, process.returncode = time.perf_counter() - start, status
+        output.seek(0)
+        messages.seek(0)
+        if status:
+            sys.exit(f"{command} failed:\n{messages.read()}")
+        return Run(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read())
+
+
+def train(corpus, model, *options):
+    return run(HMMOCR, "train", manifest(corpus, "train"), "--valid", manifest(corpus, "valid"), "-o", model, *options)
+
+
+def median_cpu_s(function, repeats=5):
+    """After one call that warms the caches."""
+    function()
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        function()
+        times.append(time.process_time() - start)
+    return statistics.median(times)
+
+
+def reading_ms(model, corpus, repeats=5):
+    """CPU time a test line, from the manifest and the image files to text."""
+    import hmmocr
+
+    model, test = hmmocr.load(model), manifest(corpus, "test")
+    return 1000 * median_cpu_s(lambda: hmmocr.recognize(test, model, jobs=1), repeats) / len(hmmocr.read(test))
