@@ -52,7 +52,7 @@ def _read_file(path: Path, on_error: ErrorHandler) -> Iterator[Page]:
     try:
         if path.suffix.lower() in MANIFEST_SUFFIXES:
             yield from read_manifest(path, on_error)
-        elif path.name.endswith(TRANSCRIPT_SUFFIX):
+        elif path.name.lower().endswith(TRANSCRIPT_SUFFIX):
             raise InputError(f"{path} is a transcript. Name its image or its folder instead.")
         else:
             yield Page(str(path), path, (Line(_read_transcript(path)),))
@@ -83,7 +83,7 @@ def _read_folder(top: Path, on_error: ErrorHandler) -> Iterator[Page]:
             files = [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES]
             paired = {transcript for image in files for transcript in _transcript_paths(image)}
             for path in paths:
-                if path.name.endswith(TRANSCRIPT_SUFFIX) and path not in paired:
+                if path.name.lower().endswith(TRANSCRIPT_SUFFIX) and path not in paired:
                     on_error(InputError(f"{path} has no image beside it."))
         for path in files:
             is_empty = False
@@ -104,7 +104,8 @@ def _visible(names: list[str]) -> list[str]:
 def _transcript_paths(image: Path) -> list[Path]:
     """Where the text of `0001.bin.png` may be: `0001.bin.png.gt.txt`, `0001.bin.gt.txt` or `0001.gt.txt`."""
     stems = [image.name, image.stem, re.sub(r"\.(bin|nrm|raw)$", "", image.stem)]
-    return [image.parent / (stem + TRANSCRIPT_SUFFIX) for stem in dict.fromkeys(stems)]
+    suffixes = TRANSCRIPT_SUFFIX, ".gt.TXT", ".GT.TXT"
+    return [image.parent / (stem + suffix) for stem in dict.fromkeys(stems) for suffix in suffixes]
 
 
 def _read_transcript(image: Path) -> str | None:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -101,14 +101,25 @@ def _is_quoted(path: Path) -> bool:
     """Whether a spreadsheet quoted this TSV file's cells. In any other, a `"` is a character."""
     n_for_commas, is_certain, has_other_use = 0, False, False
     with open_text(path) as file:
-        for line in file:
-            for index, cell in enumerate(line.rstrip("\n").split("\t")):
+        for record in _records(file):
+            for index, cell in enumerate(record.rstrip("\n").split("\t")):
                 if '"' not in cell:
                     has_other_use |= "," in cell
                 elif not _QUOTED_CELL.fullmatch(cell):
                     return False
-                elif index == 0 or '""' in cell[1:-1]:
+                elif index == 0 or '""' in cell[1:-1] or "\n" in cell:
                     is_certain = True
                 else:
                     n_for_commas += "," in cell
     return is_certain or (n_for_commas > 1 and not has_other_use)
+
+
+def _records(lines: Iterable[str]) -> Iterator[str]:
+    """A line that names no image continues a quoted cell that the line before it left open."""
+    record, is_open = "", False
+    for line in lines:
+        if not is_open or any(Path(cell.strip('" \n')).suffix.lower() in IMAGE_SUFFIXES for cell in line.split("\t")):
+            yield record
+            record, is_open = "", False
+        record, is_open = record + line, is_open != (line.count('"') % 2 == 1)
+    yield record

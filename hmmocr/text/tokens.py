@@ -9,16 +9,17 @@ START = "<s>"
 END = "</s>"
 UNKNOWN = "<unk>"
 
+_INVISIBLE = regex.compile(r"[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")  # controls that exports and pasting leave
 _CLUSTER = regex.compile(r" |\X")  # a space stays a token of its own, even before a combining mark
 
 
 def clean(text: str) -> str:
-    """Compose accents, and reduce white space to single spaces between words.
+    """Compose accents, drop control characters, and reduce white space to single spaces between words.
 
     >>> clean(" e\\u0301te\\u0301\\u00a0 1755\\n")
     'été 1755'
     """
-    return SPACE.join(unicodedata.normalize("NFC", text).split())
+    return SPACE.join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
 def tokenize(text: str) -> list[str]:

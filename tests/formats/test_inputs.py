@@ -18,6 +18,8 @@ SAVED = {
     "windows paths": CLEAN.replace("/", "\\"),
     "decomposed": CLEAN.replace("é", "e\u0301"),
     "quoted tabs": CLEAN.replace('He said "no", twice', '"He said ""no"", twice"'),
+    "quoted tabs, cell of two lines": CLEAN.replace('He said "no", twice', '"He said\n""no"", twice"'),
+    "control characters": CLEAN.replace("NA", "N\u200bA\x00"),
     "commas": COMMAS,
     "cell of two lines": COMMAS.replace("He said", "He\nsaid"),
     "semicolons": 'image;text\na/1.png;"He said ""no"", twice"\na/2.png;NA\na/3.png;007\na/4.png;"été; x"\n',
@@ -68,7 +70,7 @@ def test_a_folder_pairs_images_with_their_texts_in_natural_order(tmp_path):
     for name in "l10.png", "l2.JPG", "sub/l1.bin.png", ".hidden.png", "._l2.JPG", "notes.txt":
         (tmp_path / name).touch()
     (tmp_path / "l2.gt.txt").write_bytes("\ufefftwo\r\n".encode())
-    (tmp_path / "sub/l1.gt.txt").write_text("one\n")
+    (tmp_path / "sub/l1.gt.TXT").write_text("one\n")
     (tmp_path / "sub/loop").symlink_to(tmp_path)
     (tmp_path / "out.tsv").write_text("image\ttext\tconfidence\nl2.JPG\ttoo\t0.5\n")
     found = [(page.image.name, page.text) for page in hmmocr.read(tmp_path)]
