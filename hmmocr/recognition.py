@@ -16,7 +16,7 @@ from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.files import PathLike
 from hmmocr.formats.inputs import Data, iter_pages
 from hmmocr.image.loading import load_grey
-from hmmocr.image.normalization import HEIGHT, Placement, Writing, find_writing
+from hmmocr.image.normalization import HEIGHT, MAX_COLUMNS, Placement, Writing, find_writing
 from hmmocr.image.width import WidthCues
 from hmmocr.model import Model, load
 from hmmocr.parallel import Workers
@@ -114,6 +114,8 @@ def _read_pages(model: Model, scorer: Scorer, pages: Sequence[Page]) -> list[Pag
     for index, page in enumerate(pages):
         try:
             if writing := find_writing(load_grey(page), model.settings.normalize):
+                if writing.n_columns(model.widths.guess(WidthCues.of(writing))) > MAX_COLUMNS:
+                    raise InputError(f"{page.label} is too long for one line. Cut it into shorter ones.")
                 writings[index] = writing
             results.append(replace(page, lines=(Line("", 1.0),)))
         except InputError as error:

@@ -103,3 +103,9 @@ def test_cuda_reads_what_the_cpu_reads(cuda, cnn, unseen, tmp_path):
 def test_a_gmm_does_not_pretend_to_use_cuda(gmm, unseen):
     with pytest.raises(hmmocr.UsageError, match="only on the device cpu"):
         hmmocr.recognize(unseen, gmm, device="cuda")
+
+
+def test_a_line_past_the_limit_is_refused_and_not_squeezed(gmm):
+    fence = np.tile(np.pad(np.zeros((8, 2), np.uint8), 3, constant_values=255), 30_000)
+    with pytest.raises(hmmocr.InputError, match="too long for one line"):
+        hmmocr.recognize(fence, gmm)

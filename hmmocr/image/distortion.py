@@ -14,6 +14,7 @@ GRID_ROWS = HEIGHT // CELL + 1
 JITTER_PX = 0.7  # of each grid point by itself
 SLIDE_PX = 1.5  # along the line, which makes single letters narrow or wide
 SHIFT_PX = 1.2  # up and down
+LOG_PACE = 0.0  # over a few letters, as when a writer runs out of room
 SHEAR = 0.2
 LOG_HEIGHT = 0.12
 PEN_WEIGHT = 0.5
@@ -29,7 +30,7 @@ class Warp(NamedTuple):
     y: np.ndarray
     """[n_outputs, GRID_ROWS, grid columns]"""
     weight: np.ndarray
-    """[n_outputs, n_columns], within ±1. Above 0 the pen is made heavier, and below it lighter."""
+    """[n_outputs, n_columns]. Above 0 the pen is made heavier, and below it lighter."""
     shade: np.ndarray
     """[n_outputs, n_columns]. The ink is multiplied by this."""
 
@@ -62,9 +63,10 @@ def random_warp(
 
     depth = (CELL * np.arange(GRID_ROWS) - (HEIGHT - 1) / 2)[:, None]
     x, y = rng.normal(0, JITTER_PX * strength, (2, n_outputs, GRID_ROWS, len(grid)))
-    x += steps[:, None, None] * grid + drift(SLIDE_PX, 24) + drift(SHEAR, 80) * depth
+    pace = CELL * steps[:, None, None] * np.exp(drift(LOG_PACE, 64))
+    x += np.cumsum(pace, axis=2) - pace + drift(SLIDE_PX, 24) + drift(SHEAR, 80) * depth
     y += (HEIGHT - 1) / 2 + drift(SHIFT_PX, 48) + np.exp(drift(LOG_HEIGHT, 96)) * depth
-    weight = drift(PEN_WEIGHT, 96, columns)[:, 0].clip(-1, 1)
+    weight = drift(PEN_WEIGHT, 96, columns)[:, 0]
     shade = np.exp(-np.abs(drift(LOG_FADING, 48, columns)[:, 0]))
     shade *= (rng.random((n_outputs, n_columns // 3 + 1)) >= mask_share)[:, columns // 3]
     return Warp(starts.astype(np.int64), *(part.astype(np.float32, order="C") for part in (x, y, weight, shade)))
@@ -89,7 +91,7 @@ def distort_arrays(xp: ModuleType, ink: Any, warp: Warp) -> Any:
     upper = ink[top, left] * (1 - dx) + ink[top, left + 1] * dx
     lower = ink[top + 1, left] * (1 - dx) + ink[top + 1, left + 1] * dx
     value = (upper * (1 - dy) + lower * dy) * inside / 255
-    return (value + weight[:, :, None] * value * (1 - value)) * shade[:, :, None]
+    return (value + weight[:, :, None] * value * (1 - value)).clip(0, 1) * shade[:, :, None]
 
 
 def _between(xp: ModuleType, knots: Any, at: Any) -> Any:
@@ -119,4 +121,4 @@ def _distort(ink: np.ndarray, warp: Warp, out: np.ndarray) -> None:
                     upper = ink[top, left] * (one - dx) + ink[top, left + unit] * dx
                     lower = ink[top + unit, left] * (one - dx) + ink[top + unit, left + unit] * dx
                     value = (upper * (one - dy) + lower * dy) * np.float32(1 / 255)
-                out[line, column, row] = (value + weight * value * (one - value)) * shade
+                out[line, column, row] = min(max(value + weight * value * (one - value), np.float32(0)), one) * shade

@@ -47,12 +47,15 @@ class Writing:
     def px_per_row(self) -> float:
         return self.measures.body_px / BODY_ROWS if "size" in self.steps else self.grey.shape[0] / HEIGHT
 
+    def n_columns(self, columns_per_px: float) -> int:
+        """Always even, so that it is a whole number of frames."""
+        return 2 * (math.ceil((self.measures.x1_px - self.measures.x0_px) * columns_per_px / 2) + MARGIN_COLUMNS)
+
     def render(self, columns_per_px: float) -> tuple[np.ndarray, Placement]:
         """Ink as uint8 [HEIGHT, n_columns], with paper 0 and a margin at each end, and its inverse."""
         measures = self.measures
-        width_px = measures.x1_px - measures.x0_px
-        columns_per_px = min(columns_per_px, MAX_COLUMNS / width_px)
-        n_columns = 2 * (math.ceil(width_px * columns_per_px / 2) + MARGIN_COLUMNS)
+        columns_per_px = min(columns_per_px, MAX_COLUMNS / (measures.x1_px - measures.x0_px))
+        n_columns = self.n_columns(columns_per_px)
         x_px = measures.x0_px + (np.arange(n_columns + 1) - MARGIN_COLUMNS) / columns_per_px
         y_px = np.interp(x_px, measures.knots_x, measures.knots_y)
         if "size" not in self.steps:

@@ -14,7 +14,7 @@ from hmmocr.image.width import MAX_STRETCH, WidthCues, WidthModel
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress, log
 from hmmocr.settings import Settings
-from hmmocr.text.tokens import tokenize
+from hmmocr.text.tokens import runs_right_to_left, tokenize
 
 MAX_TOKENS = 1000  # alignment needs memory in the square of a line's length
 
@@ -78,6 +78,8 @@ def check_lines(
         tokens = tokenize(page.text)
         if len(tokens) > MAX_TOKENS:
             return InputError(f"{page.label} has {len(tokens)} characters, and a line may have {MAX_TOKENS}.")
+        if runs_right_to_left(tokens):
+            return InputError(f"{page.label} runs right to left, and only left-to-right lines can be learnt.")
         if writing is None:
             return "its image is blank"
         return CheckedLine(page, tokens, WidthCues.of(writing)) if tokens else "its text is empty"

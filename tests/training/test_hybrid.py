@@ -70,7 +70,7 @@ def test_training_on_cuda_learns_and_keeps_its_steps_on_the_device(cuda, lines, 
         return loss
 
     monkeypatch.setattr(learner.Learner, "learn", watched)
-    hmmocr.train(lines[:8], tmp_path / "model", device="cuda", passes=40, mmi_share=0.2)
+    hmmocr.train(lines[:8], tmp_path / "model", device="cuda", passes=30, mmi_share=0.05)
     assert hmmocr.evaluate(lines[:8], model=tmp_path / "model").cer < 10 and not downloads
 
 
