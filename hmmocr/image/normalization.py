@@ -12,7 +12,7 @@ from hmmocr.image.measures import Measures, measure
 from hmmocr.kernels import inlined, kernel
 
 HEIGHT = 40
-BODY_ROWS = 16
+BODY_ROWS = 13
 STROKE_COLUMNS = 1.8
 MARGIN_COLUMNS = 4
 MAX_COLUMNS = 100_000

@@ -66,7 +66,7 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "gmm": Recipe(gmm_recipe, 5.0, 1.5),
-    "cnn": Recipe(cnn_recipe, 1.0, 0.75),
+    "cnn": Recipe(cnn_recipe, 1.5, 1.5),
     "tandem": Recipe(tandem_recipe, 8.0, 0.75),
 }
 
