@@ -4,31 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hmmocr.document import Glyph, Line, Page, Word
+    from hmmocr.document import Alternative, Glyph, Line, Page, Word
     from hmmocr.errors import HmmocrError, InputError, UsageError
     from hmmocr.evaluation.task import evaluate
     from hmmocr.formats.inputs import read
     from hmmocr.formats.outputs import write
     from hmmocr.model import Model, info, load
     from hmmocr.recognition import recognize, recognize_lazily
+    from hmmocr.training.lm_task import estimate_lm
     from hmmocr.training.task import train
 
 __version__ = "0.1.0"
 
 # Imported on first use, so that `hmmocr --help` waits for neither NumPy nor Numba.
 _HOMES = {
-    "document": ("Glyph", "Line", "Page", "Word"),
+    "document": ("Alternative", "Glyph", "Line", "Page", "Word"),
     "errors": ("HmmocrError", "InputError", "UsageError"),
     "evaluation.task": ("evaluate",),
     "formats.inputs": ("read",),
     "formats.outputs": ("write",),
     "model": ("Model", "info", "load"),
     "recognition": ("recognize", "recognize_lazily"),
+    "training.lm_task": ("estimate_lm",),
     "training.task": ("train",),
 }
 __all__ = [
-    "Glyph", "HmmocrError", "InputError", "Line", "Model", "Page", "UsageError", "Word",
-    "evaluate", "info", "load", "read", "recognize", "recognize_lazily", "train", "write",
+    "Alternative", "Glyph", "HmmocrError", "InputError", "Line", "Model", "Page", "UsageError", "Word",
+    "estimate_lm", "evaluate", "info", "load", "read", "recognize", "recognize_lazily", "train", "write",
 ]  # fmt: skip
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL.Image import Image
 
+from hmmocr.lattice import Lattice
+
 ImageSource = Path | Image | np.ndarray
 
 
@@ -22,21 +24,33 @@ class Box(NamedTuple):
 class Glyph(NamedTuple):
     text: str
     box: Box
+    confidence: float
 
 
 class Word(NamedTuple):
     text: str
     box: Box
     glyphs: tuple[Glyph, ...]
+    confidence: float
+
+
+class Alternative(NamedTuple):
+    text: str
+    confidence: float
 
 
 @dataclass(frozen=True)
 class Line:
-    """`text` is None until the line is transcribed or read."""
+    """`text` is None until the line is transcribed or read. A confidence is the probability of being right."""
 
     text: str | None = None
     confidence: float | None = None
     words: tuple[Word, ...] = field(default=(), repr=False)
+    rejected: tuple[Word, ...] = field(default=(), repr=False)
+    """What was seen and is not in the text: words outside a closed lexicon, or ink that is no writing."""
+    alternatives: tuple[Alternative, ...] = field(default=(), repr=False)
+    """The n best texts, if asked for. The first is `text`."""
+    lattice: Lattice | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,11 @@ from typing import IO, Any
 from hmmocr.errors import HmmocrError, InputError, UsageError
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike] | None
+
+
+def paths_of(paths: Paths) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
 
 
 @contextmanager

@@ -1,11 +1,12 @@
-"""How every Numba kernel is compiled.
+"""How every Numba kernel is compiled."""
 
-A kernel calls only kernels of its own file, because Numba's cache does not notice edits to other files.
-"""
-
+import inspect
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numba
 
@@ -14,6 +15,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
+        # Numba's cache notices edits only to a kernel's own file, so the name carries those to the others.
+        function.__qualname__ += _digest_of_imported_kernels(function)
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
         with suppress(RuntimeError):  # no folder is writable: compile afresh in each process
             compiled.enable_caching()
@@ -22,9 +25,24 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
     return decorate
 
 
+def _digest_of_imported_kernels(function: Callable[..., Any]) -> str:
+    kernels = (value.py_func for value in function.__globals__.values() if numba.extending.is_jitted(value))
+    imported = [kernel for kernel in kernels if kernel.__module__ != function.__module__]
+    marks = "".join(f"{kernel.__qualname__}{_digest_of_file(inspect.getfile(kernel))}" for kernel in imported)
+    return marks and f"_{zlib.crc32(marks.encode()):x}"
+
+
+@cache
+def _digest_of_file(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())
+
+
 kernel = _compiler()
 inlined = _compiler(inline="always")
 lean_kernel = _compiler(_nrt=False)
 """Counts no references, which inlined steps on tuples of arrays would do in their loops. It cannot allocate."""
 finite_kernel = _compiler(fastmath=True)
 """May reorder arithmetic so that loops vectorise. It must never meet an infinity or a NaN."""
+
+widened = cast(Callable[[Any], int], numba.int64)
+"""A kernel is compiled once for each type of its arguments, so narrow integers are passed through this."""

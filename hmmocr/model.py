@@ -11,15 +11,24 @@ from hmmocr.emissions.cnn import CnnEmissions
 from hmmocr.emissions.gmm import GmmEmissions
 from hmmocr.emissions.scorer import Scorer
 from hmmocr.errors import InputError
-from hmmocr.files import PathLike
+from hmmocr.files import PathLike, Paths, paths_of
 from hmmocr.formats.model_file import FORMAT_VERSION, load_record, save_record
 from hmmocr.hmm.topology import MARGIN_UNIT, Topology
 from hmmocr.image.width import WidthModel
-from hmmocr.lm.arpa import read_arpa, write_arpa
-from hmmocr.lm.ngram import END_ID, RESERVED, START_ID, NGram
-from hmmocr.search.beam import NO_UNIT, SearchWeights
+from hmmocr.language import Entries, check_fit, is_drawn, read_entries, read_lms
+from hmmocr.lattice import Lattice
+from hmmocr.lm.arpa import write_arpa
+from hmmocr.lm.automaton import END_ID, START_ID
+from hmmocr.lm.lexicon import UNLISTED_SHARE, Lexicon, closed_lexicon
+from hmmocr.lm.ngram import RESERVED, NGram
+from hmmocr.search.beam import NO_UNIT, SearchWeights, TokenHmms, beam_search
+from hmmocr.search.confidence import Calibration
+from hmmocr.search.grammar import Grammar, make_grammar, start_states
 from hmmocr.settings import Settings
-from hmmocr.text.tokens import look_alikes, tokenize
+from hmmocr.text.tokens import look_alikes
+
+REJECTED_SHARE = 1e-4  # what a word pays to leave a closed lexicon for the threshold model
+CLOSED_BEAM = 1.8  # times the open one, since no other spelling can make up for a lost entry
 
 Emissions = GmmEmissions | CnnEmissions
 """Each kind has `scorer(device)` and `summary()`."""
@@ -30,24 +39,56 @@ class Model:
     """Everything that reading needs."""
 
     settings: Settings
-    alphabet: tuple[str, ...]
-    """The token that each HMM unit draws. The first, for the margin, is empty."""
+    alphabet: dict[str, int]
+    """The tokens of the HMM units after the margin's, in their order, and how often training saw each."""
     widths: WidthModel
     topology: Topology
     emissions: Emissions
     lm: NGram
+    lexicon: Lexicon | None
     weights: SearchWeights
+    calibration: Calibration
     provenance: dict[str, Any]
 
     @cached_property
     def unit_of_token(self) -> np.ndarray:
         """For each of the LM's tokens: its own unit, or that of its base letter or other case, or none."""
-        known = {token: unit for unit, token in enumerate(self.alphabet) if token}
+        known = {token: unit for unit, token in enumerate(self.alphabet, 1)}
         units = np.full(len(self.lm.vocabulary), NO_UNIT, np.int32)
         units[[START_ID, END_ID]] = MARGIN_UNIT
-        for index, token in enumerate(self.lm.vocabulary[len(RESERVED) :], len(RESERVED)):
+        for index, token in enumerate(self.lm.tokens, len(RESERVED)):
             units[index] = next((known[like] for like in look_alikes(token) if like in known), NO_UNIT)
         return units
+
+    @property
+    def words(self) -> NGram | None:
+        return self.lexicon.lm if self.lexicon else None
+
+    @property
+    def uses_words(self) -> bool:
+        return self.lexicon is not None and self.weights.unlisted_share < 1
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return (
+            make_grammar(self.lm, self.lexicon, self.weights.unlisted_share)
+            if self.uses_words
+            else make_grammar(self.lm)
+        )
+
+    def search(self, scores: np.ndarray, *, line_before: str = "", widening: float = 1) -> Lattice:
+        starts = start_states(self.lm, self.lexicon if self.uses_words else None, line_before)
+        weights = replace(
+            self.weights, beam=self.weights.beam * widening * (CLOSED_BEAM if self.grammar.is_closed else 1)
+        )
+        lattice = beam_search(scores, self._hmms, self.grammar, starts, weights, self.lm.vocabulary)
+        if lattice is None:  # the margins alone make a path, so only an LM can forbid all of them
+            raise InputError("The language model allows no line at all.")
+        return lattice
+
+    @cached_property
+    def _hmms(self) -> TokenHmms:
+        return TokenHmms.of(self.topology, self.unit_of_token)
 
     def scorer(self, device: str) -> Scorer:
         """The emissions, set up once on each device."""
@@ -62,27 +103,31 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def with_lm(self, path: PathLike) -> "Model":
-        """The same model with the character n-gram of an ARPA file."""
-        return replace(self, lm=character_lm(path, self.alphabet))
+    def with_lm(self, paths: Paths) -> "Model":
+        """With the character n-gram, the word n-gram or both of ARPA files. Characters alone turn words off."""
+        characters, lexicon = read_lms(paths_of(paths), self.alphabet)
+        model = self.with_language(characters or self.lm, lexicon)
+        return model.with_weights(unlisted_share=UNLISTED_SHARE if lexicon else 1.0)
+
+    def with_lexicon(self, entries: Entries) -> "Model":
+        """A model that reads only these entries, given as a file or as texts. Its word n-gram weighs them."""
+        listed, name = read_entries(entries, self.alphabet)
+        lexicon = closed_lexicon(listed, self.words)
+        check_fit(lexicon, self.alphabet, name)
+        return self.with_language(self.lm, lexicon).with_weights(unlisted_share=REJECTED_SHARE)
+
+    def with_language(self, lm: NGram, lexicon: Lexicon | None) -> "Model":
+        borrowed = [symbol for symbol in (lexicon.symbols if lexicon else ()) if is_drawn(symbol, self.alphabet)]
+        return replace(self, lm=lm.covering(borrowed), lexicon=lexicon)
+
+    def with_weights(self, **changes: Any) -> "Model":
+        return replace(self, weights=replace(self.weights, **changes))
 
     def save(self, path: PathLike) -> None:
         save_record(self, path)
 
     def save_arpa(self, path: PathLike) -> None:
         write_arpa(self.lm, path)
-
-
-def character_lm(path: PathLike, alphabet: tuple[str, ...]) -> NGram:
-    """Read an ARPA file, and see that it suits this alphabet."""
-    lm = read_arpa(path)
-    tokens = lm.vocabulary[len(RESERVED) :]
-    words = [token for token in tokens if len(tokenize(token)) > 1]
-    if len(words) > len(tokens) / 2:
-        raise InputError(f'{path} is a model of words, such as "{words[0]}". Give a character n-gram.')
-    if not any(token.strip() and token in alphabet for token in tokens):
-        raise InputError(f"{path} has none of the model's characters.")
-    return lm.covering(alphabet[1:])
 
 
 def load(model: Model | PathLike) -> Model:
@@ -96,9 +141,16 @@ def info(model: Model | PathLike) -> dict[str, Any]:
     description = {
         "format_version": FORMAT_VERSION,
         "emissions": {"kind": model.settings.emissions, **model.emissions.summary()},
-        "alphabet": model.alphabet[1:],
-        "states": dict(zip(model.alphabet[1:], model.topology.lengths[1:].tolist(), strict=True)),
+        "alphabet": list(model.alphabet),
+        "states": dict(zip(model.alphabet, model.topology.lengths[1:].tolist(), strict=True)),
         "lm": {"order": model.lm.order, "ngrams": len(model.lm.token) - 1},
+        "words": model.lexicon
+        and {
+            "order": model.lexicon.lm.order,
+            "ngrams": len(model.lexicon.lm.token) - 1,
+            "entries": len(model.lexicon.entries),
+            "vocabulary": "closed" if model.lexicon.is_closed else "open" if model.uses_words else "unused",
+        },
         "search": vars(model.weights),
         "settings": vars(model.settings),
         "training": model.provenance,

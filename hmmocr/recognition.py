@@ -1,154 +1,165 @@
-"""Reading lines."""
+"""Reading pages."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
-from itertools import groupby
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
-from hmmocr.document import Box, Glyph, Line, Page, Word
+from hmmocr.document import Alternative, Line, Page
 from hmmocr.emissions.scorer import Scorer
-from hmmocr.errors import ErrorHandler, InputError, stop
-from hmmocr.features.extraction import FRAME_COLUMNS
-from hmmocr.files import PathLike
+from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
+from hmmocr.files import PathLike, Paths, paths_of
 from hmmocr.formats.inputs import Data, iter_pages
+from hmmocr.formats.lm_file import is_kenlm_binary
 from hmmocr.image.loading import load_grey
-from hmmocr.image.normalization import HEIGHT, MAX_COLUMNS, Placement, Writing, find_writing
+from hmmocr.image.normalization import MAX_COLUMNS, find_writing
 from hmmocr.image.width import WidthCues
+from hmmocr.language import Entries
+from hmmocr.lattice import Lattice
 from hmmocr.model import Model, load
 from hmmocr.parallel import Workers
-from hmmocr.search.beam import beam_search
-from hmmocr.search.lattice import Lattice
-from hmmocr.text.tokens import SPACE, clean
+from hmmocr.progress import log
+from hmmocr.reading import BATCH_LINES, Reading, read_writings
+from hmmocr.search.rescoring import KenlmRescorer
+from hmmocr.text.words import broken_word
+from hmmocr.transcription import transcribe, with_alternatives
 
-REREAD_BEYOND = math.log(1.15)  # a line whose reading implies so different a width is read again
-BATCH_LINES = {"cpu": 4, "cuda": 64}
-
-
-class Reading(NamedTuple):
-    path: Lattice
-    """The best path, without the margins."""
-    scores: np.ndarray
-    placement: Placement
+MAX_N_BEST = 1000
+N_BEST_WIDENINGS = (1.5, 2.25, 3.5)  # of the beam, while the lattice holds too few texts
 
 
 def recognize(
     data: Data,
     model: Model | PathLike,
     *,
-    lm: PathLike | None = None,
+    lm: Paths = (),
+    lexicon: Entries | None = None,
+    reject: bool = True,
+    n_best: int | None = None,
+    lattices: bool = False,
     device: str = "cpu",
     jobs: int | None = None,
     on_error: ErrorHandler = stop,
 ) -> list[Page]:
     """Read every image in `data`, which is anything that `hmmocr.read` takes.
 
-    `lm` is an ARPA file to use in place of the model's own. A bad item raises `InputError`, unless
+    `lm` and `lexicon` are as in `Model.with_lm` and `Model.with_lexicon`; `lm` may also be a KenLM binary model.
+    `n_best` fills each line's `alternatives`, and `lattices` its `lattice`. A bad item raises `InputError`, unless
     `on_error` takes the error and returns; the item is then left out.
     """
-    return list(recognize_lazily(data, model, lm=lm, device=device, jobs=jobs, on_error=on_error))
+    pages = recognize_lazily(
+        data, model, lm=lm, lexicon=lexicon, reject=reject, n_best=n_best, lattices=lattices,
+        device=device, jobs=jobs, on_error=on_error,
+    )  # fmt: skip
+    return list(pages)
 
 
 def recognize_lazily(
     data: Data,
     model: Model | PathLike,
     *,
-    lm: PathLike | None = None,
+    lm: Paths = (),
+    lexicon: Entries | None = None,
+    reject: bool = True,
+    n_best: int | None = None,
+    lattices: bool = False,
     device: str = "cpu",
     jobs: int | None = None,
     on_error: ErrorHandler = stop,
 ) -> Iterator[Page]:
     """Like `recognize`, but yields each page in turn, in memory that does not grow with their number."""
-    model = load(model) if lm is None else load(model).with_lm(lm)
-    read_batch = partial(_read_pages, model, model.scorer(device))
+    if n_best is not None and not 1 <= n_best <= MAX_N_BEST:
+        raise UsageError(f"n_best must be from 1 to {MAX_N_BEST}, not {n_best}.")
+    model, rescore = _with_language(load(model), paths_of(lm), lexicon, reject)
+    reader = _Reader(model, model.scorer(device), rescore, reject, n_best, lattices)
     if device != "cpu" and jobs == 1:
         jobs = 2  # one thread searches while the other waits for the GPU
 
     def pages() -> Iterator[Page]:
+        before, n_rejected = None, 0
         with Workers(jobs) as workers:
-            for result in workers.stream_batches(read_batch, iter_pages(data, on_error), BATCH_LINES[device]):
+            for result in workers.stream_batches(reader.read, iter_pages(data, on_error), BATCH_LINES[device]):
                 if isinstance(result, InputError):
+                    before = None
                     on_error(result)
                 else:
-                    yield result
+                    before = reader.in_context(result, before)
+                    n_rejected += len(before.lines[0].rejected)
+                    yield before
+        if n_rejected:
+            log.warning(f"Words that were rejected, and are not in the text: {n_rejected}. JSON Lines lists them.")
 
     return pages()
 
 
-def read_writings(model: Model, scorer: Scorer, writings: Sequence[Writing]) -> list[Reading]:
-    """Read each line at the width that its image suggests, and again if the letters found suggest another."""
-
-    def read_at(scales: dict[int, float]) -> dict[int, Reading]:
-        rendered = [writings[line].render(scale) for line, scale in scales.items()]
-        scored = zip(scales, scorer([ink for ink, _ in rendered]), rendered, strict=True)
-        return {line: Reading(best_path(model, scores), scores, place) for line, scores, (_, place) in scored}
-
-    cues = [WidthCues.of(writing) for writing in writings]
-    guessed = dict(enumerate(map(model.widths.guess, cues)))
-    readings, refitted = read_at(guessed), {}
-    for line, reading in readings.items():
-        if "width" in model.settings.normalize and len(reading.path.token):
-            fitted = model.widths.fit(cues[line], model.unit_of_token[reading.path.token])
-            if abs(math.log(fitted / guessed[line])) > REREAD_BEYOND:
-                refitted[line] = fitted
-    return list((readings | read_at(refitted)).values())
+def _with_language(
+    model: Model, lms: list[PathLike], lexicon: Entries | None, reject: bool
+) -> tuple[Model, Callable[[Lattice], Lattice]]:
+    if binary := next(filter(is_kenlm_binary, lms), None):
+        if len(lms) > 1 or lexicon is not None:
+            raise UsageError(f"{binary} is a KenLM binary model, which goes with no other LM or lexicon. Use its ARPA.")
+        model = replace(model, lexicon=None)
+        return model, KenlmRescorer(binary, model.lm)
+    if lms:
+        model = model.with_lm(lms)
+    if lexicon is not None:
+        model = model.with_lexicon(lexicon)
+    if model.grammar.is_closed and not reject:
+        model = replace(model, weights=replace(model.weights, unlisted_share=0))
+    return model, lambda lattice: lattice
 
 
-def best_path(model: Model, scores: np.ndarray) -> Lattice:
-    lattice = beam_search(scores, model.topology, model.lm.automaton, model.unit_of_token, model.weights)
-    if lattice is None:  # the margins alone make a path, so only an LM can forbid all of them
-        raise InputError("The language model allows no line at all.")
-    return Lattice(*(column[1:-1] for column in lattice.best_path()))
+class _Result(NamedTuple):
+    page: Page
+    reading: Reading | None = None
+    shape: tuple[int, ...] = ()
 
 
-def text_of(model: Model, path: Lattice) -> str:
-    return clean("".join(model.lm.vocabulary[token] for token in path.token.tolist()))
+@dataclass(frozen=True)
+class _Reader:
+    model: Model
+    scorer: Scorer
+    rescore: Callable[[Lattice], Lattice]
+    reject: bool
+    n_best: int | None
+    keeps_lattices: bool
 
+    def read(self, pages: Sequence[Page]) -> list[_Result | InputError]:
+        model, writings = self.model, {}
+        results: list[_Result | InputError] = []
+        for index, page in enumerate(pages):
+            try:
+                if writing := find_writing(load_grey(page), model.settings.normalize):
+                    if writing.n_columns(model.widths.guess(WidthCues.of(writing))) > MAX_COLUMNS:
+                        raise InputError(f"{page.label} is too long for one line. Cut it into shorter ones.")
+                    writings[index] = writing
+                results.append(_Result(replace(page, lines=(self._blank(),))))
+            except InputError as error:
+                results.append(error)
+        for index, reading in zip(writings, read_writings(model, self.scorer, list(writings.values())), strict=True):
+            shape = writings[index].grey.shape
+            results[index] = _Result(replace(pages[index], lines=(self._line(reading, shape),)), reading, shape)
+        return results
 
-def _read_pages(model: Model, scorer: Scorer, pages: Sequence[Page]) -> list[Page | InputError]:
-    results: list[Page | InputError] = []
-    writings = {}
-    for index, page in enumerate(pages):
-        try:
-            if writing := find_writing(load_grey(page), model.settings.normalize):
-                if writing.n_columns(model.widths.guess(WidthCues.of(writing))) > MAX_COLUMNS:
-                    raise InputError(f"{page.label} is too long for one line. Cut it into shorter ones.")
-                writings[index] = writing
-            results.append(replace(page, lines=(Line("", 1.0),)))
-        except InputError as error:
-            results.append(error)
-    for index, reading in zip(writings, read_writings(model, scorer, list(writings.values())), strict=True):
-        words = _words(model, reading, writings[index].grey.shape)
-        line = Line(text_of(model, reading.path), _confidence(model, reading), words)
-        results[index] = replace(pages[index], lines=(line,))
-    return results
+    def in_context(self, result: _Result, before: Page | None) -> Page:
+        """Search again if the line before, on the same page, ended in the middle of a word."""
+        page, reading, shape = result
+        line_before = before.text or "" if before and page.group and before.group == page.group else ""
+        if reading is None or not (self.model.uses_words and broken_word(line_before)):
+            return page
+        reading = reading.with_lattice(self.model.search(reading.scores, line_before=line_before))
+        return replace(page, lines=(self._line(reading, shape, line_before),))
 
+    def _blank(self) -> Line:
+        return Line("", 1.0, alternatives=(Alternative("", 1.0),) if self.n_best else ())
 
-def _confidence(model: Model, reading: Reading) -> float:
-    """How near the path stays to each frame's best state, from 0 to 1. It ranks lines, but is not calibrated."""
-    path = reading.path
-    if not len(path.token):
-        return 0.0
-    best = reading.scores[path.start_frame[0] : path.end_frame[-1]].max(1)
-    shortfall = (best.sum(dtype=np.float64) - path.emission_score.sum()) / len(best)
-    return round(math.exp(-max(0.0, shortfall) / model.weights.lm_weight), 4)
-
-
-def _words(model: Model, reading: Reading, shape: tuple[int, ...]) -> tuple[Word, ...]:
-    path, (height, width) = reading.path, shape
-    columns = np.array([path.start_frame, path.end_frame]) * FRAME_COLUMNS
-    x, _ = reading.placement.to_image(columns, HEIGHT / 2)
-    _, y = reading.placement.to_image(columns, np.array([[0], [HEIGHT]]))
-    corners = np.array([x[0], y[0], x[1], y[1]]).T.round().clip(0, [width, height] * 2).astype(int)
-    texts = (model.lm.vocabulary[token] for token in path.token.tolist())
-    words = []
-    for is_gap, run in groupby(map(Glyph, texts, map(Box._make, corners.tolist())), lambda g: g.text == SPACE):
-        if not is_gap:
-            glyphs = tuple(run)
-            letters, boxes = zip(*glyphs, strict=True)
-            x0, y0, x1, y1 = zip(*boxes, strict=True)
-            words.append(Word("".join(letters), Box(min(x0), min(y0), max(x1), max(y1)), glyphs))
-    return tuple(words)
+    def _line(self, reading: Reading, shape: tuple[int, ...], line_before: str = "") -> Line:
+        if (lattice := self.rescore(reading.lattice)) is not reading.lattice:
+            reading = reading.with_lattice(lattice)
+        line = transcribe(self.model, reading, shape, reject=self.reject)
+        if self.n_best is not None:
+            line = with_alternatives(line, self.model, lattice, self.n_best)
+            for widening in N_BEST_WIDENINGS:
+                if len(line.alternatives) < self.n_best:
+                    wider = self.model.search(reading.scores, line_before=line_before, widening=widening)
+                    line = with_alternatives(line, self.model, self.rescore(wider), self.n_best)
+        return replace(line, lattice=lattice) if self.keeps_lattices else line

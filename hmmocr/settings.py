@@ -61,6 +61,7 @@ class Settings:
     distortion: float = _number(1.0, 0, 3, "The strength of the random distortions in training.")
 
     lm_order: int = _number(6, 0, 12, "The order of the character n-gram; 0 for none.")
+    word_order: int = _number(3, 0, 12, "The order of the word n-gram; 0 for none.")
     lm_weight: float | None = _number(None, 0.01, 1000, "Default: tuned.", float)
     insertion_bonus: float | None = _number(None, -100, 100, "For each character. Default: tuned.", float)
     beam: float = _by_emissions(7.0, 10.0, 0.1, 1000, "The width of the search, in the LM's natural-log units.")
@@ -77,8 +78,8 @@ class Settings:
         object.__setattr__(self, "normalize", _checked_steps(self.normalize))
 
 
-def settings_from(config: PathLike | None = None, **chosen: Any) -> Settings:
-    """The defaults, overridden by a TOML file, overridden by those of `chosen` that are not None."""
+def chosen_settings(config: PathLike | None, **chosen: Any) -> dict[str, Any]:
+    """Those of a TOML file, overridden by those of `chosen` that are not None."""
     values: dict[str, Any] = {}
     if config is not None:
         try:
@@ -92,7 +93,7 @@ def settings_from(config: PathLike | None = None, **chosen: Any) -> Settings:
             where = f"{config}: " if name in values else ""
             hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, names, 1))
             raise UsageError(f"{where}{name} is not a setting.{hint}")
-    return Settings(**values | {name: value for name, value in chosen.items() if value is not None})
+    return values | {name: value for name, value in chosen.items() if value is not None}
 
 
 def _checked_number(name: str, value: Any, kind: type, low: float, high: float) -> float:

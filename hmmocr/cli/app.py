@@ -13,7 +13,7 @@ from hmmocr.cli import commands
 from hmmocr.errors import HmmocrError, UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in commands.train, commands.recognize, commands.evaluate, commands.info:
+for command in commands.train, commands.recognize, commands.evaluate, commands.lm, commands.info:
     app.command()(command)
 
 

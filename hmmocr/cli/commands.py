@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import cache
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ from typer import Argument, Option
 
 import hmmocr
 from hmmocr.cli.console import Console
-from hmmocr.cli.options import Data, Device, Jobs, Json, Lm, with_settings
+from hmmocr.cli.options import Data, Device, Jobs, Json, Lexicon, Lm, Reject, with_settings
 from hmmocr.errors import InputError, UsageError
 from hmmocr.files import check_output
 from hmmocr.progress import log as messages
@@ -17,12 +18,16 @@ from hmmocr.progress import log as messages
 
 @with_settings
 def train(
-    data: Data,
     out: Annotated[str, Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
+    data: Annotated[
+        list[str] | None, Argument(metavar="DATA", help="Transcribed lines: manifests, images or folders.")
+    ] = None,
     valid: Annotated[
         list[str] | None, Option(metavar="DATA", help="Lines to tune on. Default: a tenth of the training lines.")
     ] = None,
-    start: Annotated[str, Option("--from", metavar="scratch", help="What to start from.")] = "scratch",
+    start: Annotated[
+        str, Option("--from", metavar="MODEL|scratch", help="With no DATA: a model to give new LMs and weights.")
+    ] = "scratch",
     lm_text: Annotated[list[str] | None, Option(metavar="FILE", help="More plain text for the LM.")] = None,
     lm: Lm = None,
     config: Annotated[str | None, Option(metavar="FILE", help="A TOML file of settings. Options override it.")] = None,
@@ -34,12 +39,11 @@ def train(
     **settings: Any,
 ) -> None:
     """Train a model on transcribed lines."""
-    if start != "scratch":
-        raise UsageError("Training can only start from scratch.")
     with Console() as console:
         model = hmmocr.train(
-            data, out, valid=valid or None, lm_text=lm_text or (), lm=lm, config=config, skip_bad=skip_bad,
-            time_limit=time_limit, log=log, device=device, jobs=jobs, progress=console.progress, **settings,
+            data or (), out, valid=valid or None, start=start, lm_text=lm_text, lm=lm, config=config,
+            skip_bad=skip_bad, time_limit=time_limit, log=log, device=device, jobs=jobs, progress=console.progress,
+            **settings,
         )  # fmt: skip
         facts = model.provenance
         messages.info(f"Wrote {out}. Lines: {facts['lines']}. Left out, wholly or in part: {facts['lines_left_out']}.")
@@ -53,21 +57,34 @@ def recognize(
     out: Annotated[
         str | None, Option("--out", "-o", metavar="OUT", help="A file or a folder. Default: standard output.")
     ] = None,
-    format: Annotated[str | None, Option(metavar="text|tsv|jsonl", help="Default: by OUT's extension.")] = None,
+    format: Annotated[str | None, Option(metavar="text|tsv|jsonl|slf", help="Default: by OUT's extension.")] = None,
     lm: Lm = None,
+    lexicon: Lexicon = None,
+    reject: Reject = True,
+    n_best: Annotated[
+        int | None, Option(metavar="N", help="Write each line's N best texts, as TSV or JSON Lines.")
+    ] = None,
     device: Device = "cpu",
     jobs: Jobs = None,
 ) -> None:
     """Read lines of handwriting."""
     from hmmocr.formats.inputs import iter_pages
-    from hmmocr.formats.outputs import check_results_path
+    from hmmocr.formats.outputs import FORMATS, check_results_path, choose_format, is_folder
 
     if len(model) > 1:
         raise UsageError("Give one model.")
-    check_results_path(out, format, [*data, *model, *filter(None, [lm])])
+    if n_best is not None and format is None and (out is None or is_folder(out)):
+        format = "tsv"
+    check_results_path(out, format, [*data, *model, *(lm or ()), *filter(None, [lexicon])])
+    form = choose_format(out, format)
+    if n_best is not None and form not in (FORMATS["tsv"], FORMATS["jsonl"]):
+        raise UsageError("--n-best needs the format tsv or jsonl.")
     n_pages = cache(lambda: sum(1 for _ in iter_pages(data, lambda error: None)))
     with Console() as console:
-        pages = hmmocr.recognize_lazily(data, model[0], lm=lm, device=device, jobs=jobs, on_error=console.report)
+        pages = hmmocr.recognize_lazily(
+            data, model[0], lm=lm, lexicon=lexicon, reject=reject, n_best=n_best, lattices=form is FORMATS["slf"],
+            device=device, jobs=jobs, on_error=console.report,
+        )  # fmt: skip
 
         def watched() -> Iterator["hmmocr.Page"]:
             done = 0
@@ -85,6 +102,9 @@ def evaluate(
     data: Data,
     model: Annotated[list[str] | None, Option("--model", "-m", metavar="MODEL", help="A model to read with.")] = None,
     hypotheses: Annotated[list[str] | None, Option(metavar="OUT", help="A TSV file of readings.")] = None,
+    lm: Lm = None,
+    lexicon: Lexicon = None,
+    reject: Reject = True,
     as_json: Json = False,
     device: Device = "cpu",
     jobs: Jobs = None,
@@ -95,6 +115,8 @@ def evaluate(
         raise UsageError("Give a model (-m) or a file of readings (--hypotheses) to evaluate.")
     for kind, name in systems:
         system: dict[str, Any] = {kind: name}
+        if kind == "model" or not model:
+            system |= {"lm": lm, "lexicon": lexicon, "reject": reject}
         with Console() as console:
             rates = hmmocr.evaluate(
                 data, **system, device=device, jobs=jobs, on_error=console.report, progress=console.progress
@@ -103,6 +125,39 @@ def evaluate(
             counts = f"{rates.lines} lines, {rates.characters} characters, {rates.missing} lines missing"
             plain = f"{name}: CER {rates.cer:.2f}%, WER {rates.wer:.2f}% ({counts})"
             print(json.dumps({"system": name, **vars(rates)}) if as_json else plain)
+
+
+def lm(
+    sources: Annotated[
+        list[str], Argument(metavar="SOURCE", help="Plain text, transcribed DATA, or ARPA files to mix, prune or test.")
+    ],
+    out: Annotated[
+        str | None, Option("--out", "-o", metavar="FILE", help="The ARPA file to write; .gz packs it.")
+    ] = None,
+    unit: Annotated[
+        str | None, Option(metavar="characters|words", help="Default: the ARPA files', else characters.")
+    ] = None,
+    order: Annotated[int | None, Option(metavar="N", help="Default: 6 for characters, 3 for words.")] = None,
+    max_tokens: Annotated[int | None, Option(metavar="N", help="Keep the most frequent; the rest are <unk>.")] = None,
+    prune: Annotated[
+        float | None, Option(metavar="SHARE", help="Drop n-grams that change the perplexity by less, such as 1e-7.")
+    ] = None,
+    interpolate: Annotated[bool, Option("--interpolate", help="Mix a model of each SOURCE; do not pool them.")] = False,
+    valid: Annotated[
+        list[str] | None, Option(metavar="SOURCE", help="Held-out text, for the weights and the perplexity.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Estimate, interpolate, prune and test n-gram language models."""
+    if out is None and not valid:
+        raise UsageError("Give a file to write (-o), or held-out text to test on (--valid).")
+    with Console() as console:
+        report = hmmocr.estimate_lm(
+            sources, out, unit=unit, order=order, max_tokens=max_tokens, prune=prune, interpolate=interpolate,
+            valid=valid or None, progress=console.progress,
+        )  # fmt: skip
+    facts = {name: value for name, value in asdict(report).items() if value is not None}
+    print(json.dumps(facts) if as_json else "\n".join(f"{name}: {value}" for name, value in facts.items()))
 
 
 def info(

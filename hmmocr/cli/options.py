@@ -16,7 +16,12 @@ Data = Annotated[
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all.")]
 Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where the network runs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Lm = Annotated[str | None, typer.Option(metavar="FILE", help="A character n-gram in ARPA format, to use as the LM.")]
+Lm = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE", help="An ARPA n-gram of characters or of words. Give it twice for one of each."),
+]
+Lexicon = Annotated[str | None, typer.Option(metavar="FILE", help="Read only these entries, one on each line.")]
+Reject = Annotated[bool, typer.Option(help="Leave out words that are not in the lexicon, and ink that is no writing.")]
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 from hmmocr.document import Page
 from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
 from hmmocr.evaluation.error_rates import ErrorRates, error_rates
-from hmmocr.files import PathLike
+from hmmocr.files import PathLike, Paths
 from hmmocr.formats.inputs import Data, read
 from hmmocr.progress import Progress, log, silent
 
 if TYPE_CHECKING:
+    from hmmocr.language import Entries
     from hmmocr.model import Model
 
 
@@ -23,6 +24,9 @@ def evaluate(
     *,
     model: "Model | PathLike | None" = None,
     hypotheses: Data | None = None,
+    lm: Paths = (),
+    lexicon: "Entries | None" = None,
+    reject: bool = True,
     device: str = "cpu",
     jobs: int | None = None,
     on_error: ErrorHandler = stop,
@@ -34,6 +38,8 @@ def evaluate(
     """
     if (model is None) == (hypotheses is None):
         raise UsageError("Give either a model or hypotheses to evaluate.")
+    if model is None and (lm or lexicon is not None):
+        raise UsageError("An LM or a lexicon needs a model to read with.")
     pages = read(data, on_error=on_error)
     if not any(page.text for page in pages):
         raise InputError("The data has no transcripts to compare with.")
@@ -44,7 +50,10 @@ def evaluate(
 
         assert model is not None
         found = {}
-        for page in recognize_lazily(pages, model, device=device, jobs=jobs, on_error=on_error):
+        readings = recognize_lazily(
+            pages, model, lm=lm, lexicon=lexicon, reject=reject, device=device, jobs=jobs, on_error=on_error
+        )
+        for page in readings:
             found[id(page.image)] = page.text
             progress("Reading", len(found) / len(pages))
         guesses = [found.get(id(page.image)) for page in pages]

@@ -48,6 +48,12 @@ def iter_pages(data: Data, on_error: ErrorHandler) -> Iterator[Page]:
             yield from _read_file(Path(source), on_error)
 
 
+def is_transcribed_data(path: Path) -> bool:
+    """Whether a path is an image or a manifest, or a folder that holds one."""
+    paths = path.rglob("[!.]*") if path.is_dir() else [path]
+    return any(own.suffix.lower() in IMAGE_SUFFIXES | MANIFEST_SUFFIXES for own in paths)
+
+
 def _read_file(path: Path, on_error: ErrorHandler) -> Iterator[Page]:
     try:
         if path.suffix.lower() in MANIFEST_SUFFIXES:
@@ -69,8 +75,8 @@ def _read_folder(top: Path, on_error: ErrorHandler) -> Iterator[Page]:
     is_empty, visited = True, set()
     for folder, subfolders, names in os.walk(top, onerror=unreadable, followlinks=True):
         visited.add(os.path.realpath(folder))
-        subfolders[:] = [name for name in _visible(subfolders) if os.path.realpath(Path(folder, name)) not in visited]
-        paths = [Path(folder, name) for name in _visible(names)]
+        subfolders[:] = [name for name in visible(subfolders) if os.path.realpath(Path(folder, name)) not in visited]
+        paths = [Path(folder, name) for name in visible(names)]
         files = [path for path in paths if path.suffix.lower() in MANIFEST_SUFFIXES and is_ground_truth(path)]
         if len(files) > 1:  # they may well be the training and the test split
             listed = ", ".join(path.name for path in files)
@@ -92,7 +98,7 @@ def _read_folder(top: Path, on_error: ErrorHandler) -> Iterator[Page]:
         on_error(InputError(f"{top} holds no image and no manifest."))
 
 
-def _visible(names: list[str]) -> list[str]:
+def visible(names: list[str]) -> list[str]:
     """In natural order, so that line 2 comes before line 10."""
 
     def natural(name: str) -> tuple[str, str]:

@@ -42,6 +42,8 @@ def read_manifest(path: Path, on_error: ErrorHandler) -> Iterator[Page]:
             on_error(InputError(f"{origin} {problem}"))
         elif not name:
             on_error(InputError(f"{origin} names no image."))
+        elif "confidence" in named and named.get("rank", "1").strip() != "1":
+            continue  # an alternative from an n-best list
         elif name.lower() != "image":  # tables that were joined repeat their header
             text = clean(named.get("text", "")) if "text" in layout.columns else None
             image = path.parent / name.replace("\\", "/")

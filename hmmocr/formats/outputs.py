@@ -4,15 +4,16 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from hmmocr.document import Line, Page
+from hmmocr.document import Line, Page, Word
 from hmmocr.errors import UsageError
 from hmmocr.files import PathLike, check_output, replacing
 from hmmocr.formats.inputs import TRANSCRIPT_SUFFIX
 from hmmocr.formats.manifest import is_ground_truth
+from hmmocr.formats.slf import slf_text
 from hmmocr.progress import log
 from hmmocr.text.tokens import clean
 
@@ -29,12 +30,19 @@ def _tsv_row(page: Page, line: Line) -> str:
     return f"{name}\t{clean(line.text or '')}\t{confidence}"
 
 
+def _ranked_rows(page: Page, line: Line) -> str:
+    readings = [Line(*alternative) for alternative in line.alternatives] or [line]
+    return "\n".join(f"{_tsv_row(page, reading)}\t{rank}" for rank, reading in enumerate(readings, 1))
+
+
 def _json_row(page: Page, line: Line) -> str:
-    words = [
-        {"text": word.text, "box": word.box, "glyphs": [glyph._asdict() for glyph in word.glyphs]}
-        for word in line.words
-    ]
-    row = {"image": page.name, "text": line.text, "confidence": line.confidence, "words": words}
+    def plain(words: tuple[Word, ...]) -> list[dict[str, object]]:
+        return [word._asdict() | {"glyphs": [glyph._asdict() for glyph in word.glyphs]} for word in words]
+
+    row: dict[str, object] = {"image": page.name, "text": line.text, "confidence": line.confidence}
+    row |= {"words": plain(line.words), "rejected": plain(line.rejected)}
+    if line.alternatives:
+        row["alternatives"] = [alternative._asdict() for alternative in line.alternatives]
     return json.dumps(row, ensure_ascii=False)
 
 
@@ -42,7 +50,9 @@ FORMATS = {
     "text": Format(".txt", lambda page, line: line.text or ""),
     "tsv": Format(".tsv", _tsv_row, "image\ttext\tconfidence\n"),
     "jsonl": Format(".jsonl", _json_row),
+    "slf": Format(".slf", slf_text),
 }
+RANKED_TSV = Format(".tsv", _ranked_rows, "image\ttext\tconfidence\trank\n")
 
 
 def is_folder(out: PathLike) -> bool:
@@ -76,7 +86,11 @@ def check_results_path(out: PathLike | None, format: str | None, inputs: Sequenc
 
 def write(pages: Iterable[Page], out: PathLike | None = None, *, format: str | None = None) -> None:
     """Write pages as they come: to one file, to a folder with a file for each, or to standard output."""
-    form = choose_format(out, format)
+    form, pages = choose_format(out, format), iter(pages)
+    first = list(islice(pages, 1))
+    if form is FORMATS["tsv"] and any(page.lines[0].alternatives for page in first):
+        form = RANKED_TSV
+    pages = chain(first, pages)
     if out is None or not is_folder(out):
         _write_file(pages, out, form)
         return

@@ -58,7 +58,7 @@ def _checked(graph: Graph, scores: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _log_add(a: float, b: float) -> float:
+def log_add(a: float, b: float) -> float:
     high, low = max(a, b), min(a, b)
     return high + math.log(1 + math.exp(low - high)) if low > high + NEGLIGIBLE else high
 
@@ -122,11 +122,11 @@ def _forward(graph: Graph, scores: np.ndarray, beam: float, alpha: np.ndarray, f
                     target = np.uint64(targets[arc])
                     value = before + weights[arc] + emitted[target]
                     if value > floor:
-                        alpha[frame, target] = _log_add(alpha[frame, target], value)
+                        alpha[frame, target] = log_add(alpha[frame, target], value)
         floors[frame] = floor
     total = -math.inf
     for state in range(n_states):
-        total = _log_add(total, alpha[-1, state] + final[state])
+        total = log_add(total, alpha[-1, state] + final[state])
     return total
 
 

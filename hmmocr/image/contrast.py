@@ -7,6 +7,8 @@ from hmmocr.kernels import kernel
 MIN_CONTRAST = 12  # grey levels between paper and ink; less is a blank image
 MIN_CONTRAST_TO_NOISE = 4.0
 NEGATIVE_SHARE = 0.7  # an image with more of its area dark is light writing on a dark ground
+MARK_PIXELS = 2000  # a dot, comma or dash that is cropped to its ink has fewer
+MARK_CONTRAST = 48
 
 
 def ink_table(grey: np.ndarray, *, stretch: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -15,8 +17,19 @@ def ink_table(grey: np.ndarray, *, stretch: bool) -> tuple[np.ndarray, np.ndarra
     With `stretch`, this image's paper becomes 0 and its darkest ink 255.
     """
     ink, is_stroke = np.zeros(256, np.uint8), np.zeros(256, np.bool_)
-    _fill_tables(grey.ravel(), stretch, ink, is_stroke)
+    _fill_tables(_with_paper(grey).ravel(), stretch, ink, is_stroke)
     return ink, is_stroke
+
+
+def _with_paper(grey: np.ndarray) -> np.ndarray:
+    """A mark that fills its crop shows paper only at a corner, so more is added for the histogram."""
+    if grey.size > MARK_PIXELS or grey.max() - grey.min() < MARK_CONTRAST:
+        return grey
+    if grey[[0, 0, -1, -1], [0, -1, 0, -1]].max() < (int(grey.min()) + int(grey.max())) / 2:
+        return grey
+    padded = np.append(grey, np.full(4 * grey.size, grey.max()))
+    padded.flags.writeable = False
+    return padded
 
 
 @kernel

@@ -14,10 +14,10 @@ GRID_ROWS = HEIGHT // CELL + 1
 JITTER_PX = 0.7  # of each grid point by itself
 SLIDE_PX = 1.5  # along the line, which makes single letters narrow or wide
 SHIFT_PX = 1.2  # up and down
-LOG_PACE = 0.0  # over a few letters, as when a writer runs out of room
+LOG_PACE = 0.17  # over a few letters, as when a writer runs out of room
 SHEAR = 0.2
 LOG_HEIGHT = 0.12
-PEN_WEIGHT = 0.5
+PEN_WEIGHT = 1.2
 LOG_FADING = 0.15
 
 

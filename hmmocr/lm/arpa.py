@@ -1,101 +1,152 @@
-"""ARPA files of character n-grams. The gap between words is spelled `<space>`."""
+"""ARPA files. In a character n-gram, the gap between words is spelled `<space>`."""
 
+import codecs
+import gzip
+import io
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from hmmocr.errors import InputError
-from hmmocr.files import PathLike, open_text, replacing
-from hmmocr.lm.ngram import END_ID, RESERVED, ROOT, START_ID, UNKNOWN_ID, NGram, from_levels
-from hmmocr.text.tokens import SPACE, UNKNOWN
+from hmmocr.files import PathLike, replacing
+from hmmocr.lm.automaton import END_ID, START_ID
+from hmmocr.lm.ngram import RESERVED, NGram, from_levels, pair_keys, split_keys
+from hmmocr.text.tokens import END, SPACE, UNKNOWN
 
 LN_10 = math.log(10)
 NEVER = -99  # ARPA's log10 of zero
 SPACE_NAME = "<space>"
-OTHER_SPELLINGS = {SPACE_NAME: SPACE, "<sp>": SPACE, "▁": SPACE, "<UNK>": UNKNOWN}
+OTHER_SPELLINGS = {SPACE_NAME: SPACE, "<SPACE>": SPACE, "<sp>": SPACE, "▁": SPACE, "<UNK>": UNKNOWN}
+GZIP_MAGIC = b"\x1f\x8b"
+BLOCK_NODES = 1 << 16
 
-_Entries = dict[tuple[str, ...], tuple[float, float, int]]  # log probability, log back-off, line number
+
+class _Section(NamedTuple):
+    tokens: array
+    """Each n-gram's numbers, end to end."""
+    log10_probs: array
+    log10_backoffs: array
+    line_numbers: array
 
 
 def write_arpa(lm: NGram, path: PathLike) -> None:
+    """A name that ends in `.gz` is compressed."""
+    with replacing(path, binary=True) as file:
+        packed = str(path).lower().endswith(".gz")
+        with gzip.GzipFile("", "wb", 4, file, mtime=0) if packed else nullcontext(file) as stream:
+            stream.writelines(block.encode() for block in _blocks(lm))
+
+
+def _blocks(lm: NGram) -> Iterator[str]:
     words = [SPACE_NAME if token == SPACE else token for token in lm.vocabulary]
-    log10_prob, log10_backoff = (np.maximum(logs / LN_10, NEVER) for logs in (lm.log_prob, lm.log_backoff))
-    names = [""]
-    with replacing(path) as file:
-        file.write("\\data\\\n")
-        for order, level in enumerate(lm.levels, 1):
-            file.write(f"ngram {order}={level.stop - level.start}\n")
-        for order, level in enumerate(lm.levels, 1):
-            file.write(f"\n\\{order}-grams:\n")
-            for node in range(level.start, level.stop):
-                names.append(f"{names[lm.prefix[node]]} {words[lm.token[node]]}".lstrip(" "))
-                backoff = f"\t{log10_backoff[node]:.7g}" if order < lm.order else ""
-                file.write(f"{log10_prob[node]:.7g}\t{names[node]}{backoff}\n")
-        file.write("\n\\end\\\n")
+    yield "\\data\\\n" + "".join(f"ngram {n}={own.stop - own.start}\n" for n, own in enumerate(lm.levels, 1))
+    histories = [""]
+    for order, level in enumerate(lm.levels, 1):
+        yield f"\n\\{order}-grams:\n"
+        row, longer = "{:.7g}\t{}\t{:.7g}\n" if order < lm.order else "{:.7g}\t{}\n", []
+        for start in range(level.start, level.stop, BLOCK_NODES):
+            block = slice(start, min(start + BLOCK_NODES, level.stop))
+            prefixes = (lm.prefix[block] - (level.start - len(histories))).tolist()
+            names = [histories[h] + words[t] for h, t in zip(prefixes, lm.token[block].tolist(), strict=True)]
+            probs, backoffs = (np.maximum(own[block] / LN_10, NEVER).tolist() for own in (lm.log_prob, lm.log_backoff))
+            yield "".join(map(row.format, probs, names, backoffs))
+            longer += [name + " " for name in names] if order < lm.order else []
+        histories = longer
+    yield "\n\\end\\\n"
 
 
 def read_arpa(path: PathLike) -> NGram:
-    with open_text(Path(path)) as file:
-        sections = _parse(file, path)
-    vocabulary = list(dict.fromkeys([*RESERVED, *(token for (token,) in sections[0])]))
-    ids = {token: index for index, token in enumerate(vocabulary)}
-    if (vocabulary[END_ID],) not in sections[0]:
-        raise InputError(f"{path} has no unigram {vocabulary[END_ID]}, so no line could end.")
-    for token_id in START_ID, UNKNOWN_ID:
-        sections[0].setdefault((vocabulary[token_id],), (-math.inf, 0, 0))
-    nodes: dict[tuple[str, ...], int] = {(): ROOT}
-    levels = []
-    for entries in filter(None, sections):
-        rows = []
-        for gram, (log_prob, log_backoff, number) in entries.items():
-            if gram[:-1] not in nodes or gram[-1] not in ids:
-                raise InputError(f"{path}, line {number}: this n-gram's history or last token is not listed.")
-            rows.append((nodes[gram[:-1]], ids[gram[-1]], log_prob, log_backoff, gram))
-        *columns, grams = zip(*sorted(rows), strict=True)
-        nodes.update({gram: node for node, gram in enumerate(grams, len(nodes))})
-        levels.append([np.array(column) for column in columns])
+    try:
+        with Path(path).open("rb") as file:
+            lines = io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek().startswith(GZIP_MAGIC) else file
+            vocabulary, sections = _parse(lines, path)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    if END_ID not in sections[0].tokens:
+        raise InputError(f"{path} has no unigram {END}, so no line could end.")
+    for reserved in range(len(RESERVED)):  # if the file lists it too, the likelier is kept
+        for column, value in zip(sections[0], (reserved, NEVER, 0, 0), strict=True):
+            column.append(value)
+    known_keys: list[np.ndarray] = []
+    levels, first_below, first = [], 0, 1
+    for order, section in enumerate(sections, 1):
+        if not section.tokens:
+            continue
+        grams, log10_probs, log10_backoffs, line_numbers = map(np.asarray, section)
+        *history, token = grams.reshape(-1, order).T
+        prefix, is_lost = np.zeros(len(token), np.int32), np.full(len(token), order > len(known_keys) + 1)
+        for keys, own in zip(known_keys, history, strict=False):
+            wanted = pair_keys(prefix, own)
+            prefix = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+            is_lost |= keys[prefix] != wanted
+        if is_lost.any():
+            raise InputError(f"{path}, line {line_numbers[is_lost][0]}: this n-gram's history is not listed.")
+        # Composing accents can make two n-grams one.
+        by_prob = np.argsort(-log10_probs, kind="stable")
+        keys, kept = np.unique(pair_keys(prefix, token)[by_prob], return_index=True)
+        kept, (prefix, token) = by_prob[kept], split_keys(keys)
+        levels.append((first_below + prefix, token, _natural(log10_probs[kept]), _natural(log10_backoffs[kept])))
+        known_keys.append(keys)
+        first_below, first = first, first + len(keys)
     lm = from_levels(vocabulary, *zip(*levels, strict=True))
     lm.log_prob[1 + START_ID] = -np.inf  # some tools write 0, but no line starts twice
+    lm.log_backoff[lm.levels[-1]] *= len(levels) < len(sections)
     return lm
 
 
-def _parse(lines: Iterable[str], path: PathLike) -> list[_Entries]:
+def _parse(lines: Iterable[bytes], path: PathLike) -> tuple[list[str], list[_Section]]:
+    """Bytes are split, since other tools let words hold any space that is not ASCII."""
+    vocabulary = {token: index for index, token in enumerate(RESERVED)}
+    ids: dict[bytes, int] = {}
     declared: list[int] = []
-    sections: list[_Entries] = []
-    numbered = ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip())
-    if not any(line == "\\data\\" for _, line in numbered):
+    sections: list[_Section] = []
+    numbered, order = enumerate(lines, 1), 0
+    if not any(line.removeprefix(codecs.BOM_UTF8).strip() == b"\\data\\" for _, line in numbered):
         raise InputError(f"{path} is not an ARPA file: it has no line \\data\\.")
     for number, line in numbered:
-        if line == "\\end\\":
-            found = [len(entries) for entries in sections]
-            if found != declared or not found:
-                raise InputError(f"{path}, line {number}: found {found} n-grams, but {declared} are declared.")
-            return sections
-        if line == f"\\{len(sections) + 1}-grams:":
-            sections.append({})
-        elif not sections and (count := re.fullmatch(r"ngram\s+\d+\s*=\s*(\d+)", line)):
-            declared.append(int(count[1]))
-        else:
-            try:
-                gram, log_prob, log_backoff = _entry(line, len(sections))
-                sections[-1][gram] = log_prob, log_backoff, number
-            except (ValueError, IndexError):
-                raise InputError(f"{path}, line {number}: {line[:60]!r} is not valid ARPA here.") from None
+        fields = line.split()
+        try:
+            if order and order < len(fields) <= order + 2:
+                log10_prob, log10_backoff = float(fields[0]), float(fields[-1]) if len(fields) > order + 1 else 0
+                if not (log10_prob <= 0 and log10_backoff < -NEVER):
+                    raise ValueError
+                if order == 1:
+                    word = unicodedata.normalize("NFC", fields[1].decode())
+                    ids[fields[1]] = vocabulary.setdefault(OTHER_SPELLINGS.get(word, word), len(vocabulary))
+                section = sections[-1]
+                section.tokens.extend(map(ids.__getitem__, fields[1 : order + 1]))
+                section.log10_probs.append(log10_prob)
+                section.log10_backoffs.append(log10_backoff)
+                section.line_numbers.append(number)
+            elif fields == [b"\\end\\"]:
+                found = [len(section.line_numbers) for section in sections]
+                if found != declared or not found:
+                    raise InputError(f"{path}, line {number}: found {found} n-grams, but {declared} are declared.")
+                return list(vocabulary), sections
+            elif fields == [b"\\%d-grams:" % (order + 1)]:
+                sections.append(_Section(*(array(kind) for kind in "iffi")))
+                order += 1
+            elif not order and (count := re.fullmatch(rb"\s*ngram\s+\d+\s*=\s*(\d+)\s*", line)):
+                declared.append(int(count[1]))
+            elif fields:
+                raise ValueError
+        except KeyError:
+            raise InputError(f"{path}, line {number}: a word of this n-gram is not among the unigrams.") from None
+        except ValueError as error:
+            problem = "is not UTF-8" if isinstance(error, UnicodeError) else "is not valid ARPA here"
+            raise InputError(
+                f"{path}, line {number}: {line.decode(errors='replace').strip()[:60]!r} {problem}."
+            ) from None
     raise InputError(f"{path} is cut short: it has no line \\end\\.")
 
 
-def _entry(line: str, order: int) -> tuple[tuple[str, ...], float, float]:
-    fields = unicodedata.normalize("NFC", line).split()
-    log10_prob, log10_backoff = float(fields[0]), float(" ".join(fields[order + 1 :]) or 0)
-    if len(fields) <= order or not (log10_prob <= 0 and log10_backoff < -NEVER):
-        raise ValueError(line)
-    gram = tuple(OTHER_SPELLINGS.get(word, word) for word in fields[1 : order + 1])
-    return gram, _natural(log10_prob), _natural(log10_backoff)
-
-
-def _natural(log10: float) -> float:
-    return log10 * LN_10 if log10 > NEVER else -math.inf
+def _natural(log10: np.ndarray) -> np.ndarray:
+    return np.where(log10 > NEVER, log10 * np.float32(LN_10), -np.inf)

@@ -1,35 +1,17 @@
-"""An n-gram model as a back-off automaton in sorted arrays."""
+"""A back-off n-gram model."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
+from hmmocr.lm.automaton import END_ID, ROOT, START_ID, UNKNOWN_ID, Automaton, link, step_each, walk
 from hmmocr.text.tokens import END, START, UNKNOWN
 
 RESERVED = (START, END, UNKNOWN)
-START_ID, END_ID, UNKNOWN_ID = range(3)
-ROOT = 0
 MAX_ORDER = 12
-
-
-class Automaton(NamedTuple):
-    """Node 0 is the empty history. Any other node is an n-gram: both a history, and the arc from its prefix.
-
-    Nodes are sorted by prefix and then by token, so node 1 + t is the unigram of token t.
-    """
-
-    first_arc: np.ndarray
-    """[n_nodes + 1]. The n-grams that extend node h are the nodes `first_arc[h]:first_arc[h + 1]`."""
-    token: np.ndarray
-    log_prob: np.ndarray
-    log_backoff: np.ndarray
-    shorter: np.ndarray
-    """The history to back off to: the longest suffix that is a node."""
-    next_state: np.ndarray
-    """The history after the arc. It is never the root, so a state tells which token led to it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +25,22 @@ class NGram:
     log_prob: np.ndarray
     log_backoff: np.ndarray
 
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        """The vocabulary without `RESERVED`."""
+        return self.vocabulary[len(RESERVED) :]
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {token: index for index, token in enumerate(self.vocabulary)}
+
     @cached_property
     def levels(self) -> list[slice]:
         """The nodes of each order, from the unigrams up."""
-        levels, start = [], 1
-        while start < len(self.prefix):
-            levels.append(slice(start, int(np.searchsorted(self.prefix, start))))
-            start = levels[-1].stop
-        return levels
+        starts = [1]
+        while starts[-1] < len(self.prefix):
+            starts.append(int(np.searchsorted(self.prefix, np.int32(starts[-1]))))
+        return [slice(*ends) for ends in pairwise(starts)]
 
     @property
     def order(self) -> int:
@@ -59,37 +49,49 @@ class NGram:
     @cached_property
     def automaton(self) -> Automaton:
         n_nodes = len(self.prefix)
-        first_arc = np.searchsorted(self.prefix, np.arange(n_nodes + 1)).astype(np.int32)
-        shorter, next_state = np.zeros(n_nodes, np.int32), np.arange(n_nodes, dtype=np.int32)
-        is_history = (np.diff(first_arc) > 0) | (self.log_backoff != 0)
-        for level in self.levels[1:]:
-            history, found = self.prefix[level].copy(), shorter[level]
-            while len(lost := np.flatnonzero(found <= ROOT)):  # more than once only in a pruned model
-                history[lost] = shorter[history[lost]]
-                found[lost] = self._find(history[lost], self.token[level][lost])
-            next_state[level] = np.where(is_history[level], next_state[level], next_state[found])
-        return Automaton(first_arc, self.token, self.log_prob, self.log_backoff, shorter, next_state)
+        first_arc = np.bincount(self.prefix + 1, minlength=n_nodes + 1).cumsum(dtype=np.int32)
+        lm = Automaton(first_arc, self.token, self.log_prob, self.log_backoff, *np.empty((2, n_nodes), np.int32))
+        link(lm, self.prefix)
+        return lm
 
-    def step(self, state: int, token: int) -> tuple[float, int]:
-        """The log probability of a token after a state, and the next state."""
-        lm, log_backoff = self.automaton, 0.0
-        while (arc := int(self._find(np.array(state), np.array(token)))) < 0:
-            log_backoff, state = log_backoff + float(lm.log_backoff[state]), lm.shorter[state]
-        return log_backoff + float(lm.log_prob[arc]), int(lm.next_state[arc])
+    def steps(self, states: np.ndarray, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log probability of each token after its state, and the next states."""
+        states, log_probs = np.array(states, np.int32), np.empty(len(states))
+        step_each(self.automaton, states, np.ascontiguousarray(tokens, np.int32), log_probs)
+        return log_probs, states
+
+    def shorter_log_probs(self, nodes: slice) -> np.ndarray:
+        """What the tokens of these n-grams would get without the oldest token of their history."""
+        return self.steps(self.automaton.shorter[self.prefix[nodes]], self.token[nodes])[0]
+
+    def own_probs(self) -> np.ndarray:
+        """What each n-gram adds to the probability that backing off would give it."""
+        own, longer = np.exp(self.log_prob, dtype=np.float64), slice(self.levels[0].stop, None)
+        own[longer] -= np.exp(self.log_backoff[self.prefix[longer]] + self.shorter_log_probs(longer))
+        return own
+
+    def encode(self, lines: Iterable[Iterable[str]]) -> np.ndarray:
+        """The tokens' numbers, with `</s>` after each line."""
+        return np.fromiter((self.ids.get(token, UNKNOWN_ID) for line in lines for token in (*line, END)), np.int32)
+
+    def log_probs(self, text: np.ndarray) -> np.ndarray:
+        """For each token of an encoded text."""
+        log_probs = np.empty(len(text))
+        walk(self.automaton, 1 + START_ID, text, log_probs)
+        return log_probs
 
     def score(self, tokens: Iterable[str]) -> float:
         """The log probability of a whole line, its end included."""
-        ids = {token: index for index, token in enumerate(self.vocabulary)}
-        total, state = 0.0, 1 + START_ID
-        for token in (*tokens, END):
-            log_prob, state = self.step(state, ids.get(token, UNKNOWN_ID))
-            total += log_prob
-        return total
+        return float(self.log_probs(self.encode([tokens])).sum())
 
-    def covering(self, tokens: Sequence[str]) -> "NGram":
+    def state_after(self, tokens: Sequence[str]) -> int:
+        """The history of these tokens, with nothing known before them."""
+        text = self.encode([tokens])
+        return walk(self.automaton, ROOT, text[text != END_ID], np.empty(len(tokens)))
+
+    def covering(self, tokens: Iterable[str]) -> "NGram":
         """The same model, in which those of `tokens` that it lacks share the unigram mass of `<unk>`."""
-        known = set(self.vocabulary)
-        new = [token for token in tokens if token not in known]
+        new = [token for token in dict.fromkeys(tokens) if token not in self.ids]
         if not new:
             return self
         size, at = len(self.vocabulary), self.levels[0].stop
@@ -103,15 +105,38 @@ class NGram:
             np.insert(self.log_backoff, at, [0] * len(new)),
         )
 
-    @cached_property
-    def _keys(self) -> np.ndarray:
-        return self.prefix.astype(np.int64) * len(self.vocabulary) + self.token
+    def reordered(self, tokens: Sequence[str]) -> "NGram":
+        """The same model, with its tokens numbered in this order."""
+        if tuple(tokens) == self.tokens:
+            return self
+        vocabulary = (*RESERVED, *tokens)
+        token = np.argsort([self.ids[token] for token in vocabulary]).astype(np.int32)[self.token]
+        prefix, order, moved_to = self.prefix.copy(), *np.zeros((2, len(token)), np.int32)
+        for level in self.levels:
+            prefix[level] = moved_to[prefix[level]]
+            order[level] = level.start + np.argsort(pair_keys(prefix[level], token[level]))
+            moved_to[order[level]] = np.arange(level.start, level.stop)
+        return NGram(vocabulary, *(column[order] for column in (prefix, token, self.log_prob, self.log_backoff)))
 
-    def _find(self, history: np.ndarray, token: np.ndarray) -> np.ndarray:
-        """The node that extends each history by its token, or -1."""
-        keys = history.astype(np.int64) * len(self.vocabulary) + token
-        nodes = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-        return np.where(self._keys[nodes] == keys, nodes, -1)
+    def normalize(self) -> None:
+        """Set the back-off weights, in place, so that each history's probabilities sum to one."""
+        self.log_backoff[:] = 0
+        for histories, level in pairwise(self.levels):
+            history, n_histories = self.prefix[level] - histories.start, histories.stop - histories.start
+            left, left_below = (
+                (1 - np.bincount(history, np.exp(log_probs, dtype=np.float64), n_histories)).clip(min=1e-7)
+                for log_probs in (self.log_prob[level], self.shorter_log_probs(level))
+            )
+            self.log_backoff[histories] = np.log(left / left_below)
+
+
+def pair_keys(prefix: np.ndarray, token: np.ndarray) -> np.ndarray:
+    """Numbers that sort as the nodes do."""
+    return prefix.astype(np.int64) << 32 | token
+
+
+def split_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
 
 def from_levels(
@@ -124,8 +149,8 @@ def from_levels(
     """Join the sorted n-grams of each order under a root."""
     return NGram(
         tuple(vocabulary),
-        np.concatenate([[-1], *prefix]).astype(np.int32),
-        np.concatenate([[0], *token]).astype(np.int32),
-        np.concatenate([[0], *log_prob]).astype(np.float32),
-        np.concatenate([[0], *log_backoff]).astype(np.float32),
+        np.concatenate([[-1], *prefix], dtype=np.int32),
+        np.concatenate([[0], *token], dtype=np.int32),
+        np.concatenate([[0], *log_prob], dtype=np.float32),
+        np.concatenate([[0], *log_backoff], dtype=np.float32),
     )

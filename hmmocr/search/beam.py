@@ -1,8 +1,7 @@
-"""The beam search: character HMMs expanded on demand along an n-gram automaton.
+"""The beam search: character HMMs expanded on demand along a `Grammar`, with one instance for each live state.
 
-There is one HMM instance for each live LM state. A path's value is
-`HMM log likelihood / lm_weight + LM log probability + bonus * tokens`, so beams are in the LM's units
-and mean the same for every kind of emission model.
+A path's value is `HMM log likelihood / lm_weight + LM log probability + bonus * tokens`, so beams are in the LM's
+units and mean the same for every kind of emission model.
 """
 
 import math
@@ -12,12 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmocr.hmm.topology import NEXT, SKIP, STAY, Topology
-from hmmocr.kernels import inlined, lean_kernel
-from hmmocr.lm.ngram import END_ID, ROOT, START_ID, Automaton
-from hmmocr.search.lattice import Lattice
+from hmmocr.kernels import inlined, lean_kernel, widened
+from hmmocr.lattice import Arcs as LatticeArcs
+from hmmocr.lattice import Lattice
+from hmmocr.lm.automaton import END_ID, START_ID
+from hmmocr.search.grammar import Grammar, States, follow
+from hmmocr.search.trace import NO_LINK, Arcs, Trace, cut_arcs
 
 NO_UNIT = -1
 LOST = np.float32(-np.inf)
+N_BUCKETS = 2048  # a power of two
+WIDENINGS = (1, 1.6, 2.5)
+LOST_BEYOND = 25.0  # so far under the best path that cannot end, the best that can has lost its way
 
 
 @dataclass(frozen=True)
@@ -26,176 +31,203 @@ class SearchWeights:
     bonus: float
     """Added for each token, in the LM's units."""
     beam: float
+    unlisted_share: float = 1.0
+    """Of the words: those that the lexicon does not spell. At 1, the search uses characters only."""
     max_instances: int = 1000
 
 
+class TokenHmms(NamedTuple):
+    """The HMM of each of the LM's tokens."""
+
+    first: np.ndarray
+    length: np.ndarray
+    """0 for a token that is never read."""
+    log_moves: np.ndarray
+
+    @classmethod
+    def of(cls, topology: Topology, unit_of_token: np.ndarray) -> "TokenHmms":
+        drawn = unit_of_token != NO_UNIT
+        first, length = (np.where(drawn, own[unit_of_token], 0) for own in (topology.first_state, topology.lengths))
+        return cls(first.astype(np.int32), length.astype(np.int32), topology.log_moves)
+
+
 class _Pool(NamedTuple):
-    """The live HMM instances, packed at the front."""
+    """The live HMM instances, packed at the front. Those whose keys hash alike are chained."""
 
-    slot_of_state: np.ndarray  # [LM nodes], -1 where not live
-    lm_state: np.ndarray
+    first_in_bucket: np.ndarray
+    next_in_bucket: np.ndarray
+    key: np.ndarray  # [slot, 4], as in `States`
     value: np.ndarray  # [slot, HMM state]
-    origin: np.ndarray  # [slot, HMM state]: the exit that the path entered from
+    origin: np.ndarray  # [slot, HMM state]: the links that the path entered by
     entry_value: np.ndarray  # the best way in at the coming frame
-    entry_origin: np.ndarray
+    entry_links: np.ndarray
 
-
-class _Exits(NamedTuple):
-    """Each time that a path left an HMM within the beam."""
-
-    lm_state: np.ndarray
-    end_frame: np.ndarray
-    value: np.ndarray
-    previous: np.ndarray
+    @classmethod
+    def empty(cls, n_slots: int, longest: int) -> "_Pool":
+        return cls(
+            first_in_bucket=np.full(N_BUCKETS, -1, np.int32),
+            next_in_bucket=np.empty(n_slots, np.int32),
+            key=np.empty((n_slots, 4), np.int32),
+            value=np.empty((n_slots, longest), np.float32),
+            origin=np.empty((n_slots, longest), np.int32),
+            entry_value=np.empty(n_slots, np.float32),
+            entry_links=np.empty(n_slots, np.int32),
+        )
 
 
 class _Scratch(NamedTuple):
     emitted: np.ndarray  # [HMM states]: the frame's weighted scores
-    first_emitted: np.ndarray  # [tokens]: what entering each token adds in this frame, but for the LM
-    seen_by: np.ndarray  # [tokens]: the last exit that had an arc for the token
+    gain: np.ndarray  # [tokens]: what entering each token adds in this frame, but for the LM
+    seen_by: np.ndarray  # [tokens]
+    steps: States
+
+
+class _Limits(NamedTuple):
+    scale: float
+    bonus: float
+    beam: float
+    max_instances: int
 
 
 def beam_search(
-    scores: np.ndarray, topology: Topology, lm: Automaton, unit_of_token: np.ndarray, weights: SearchWeights
+    scores: np.ndarray,
+    hmms: TokenHmms,
+    grammar: Grammar,
+    starts: States,
+    weights: SearchWeights,
+    vocabulary: tuple[str, ...],
 ) -> Lattice | None:
-    """Find the best line from `<s>` to `</s>`, or None if `scores[frame, state]` has too few frames for one.
+    """The lines from `<s>` to `</s>` that lie within the beam, or None if `scores[frame, state]` holds none.
 
-    `unit_of_token` gives the HMM of each of the LM's tokens; those with `NO_UNIT` are never read.
+    If every path that could end is lost on the way, the search runs again with a wider beam.
     """
-    if scores.shape[1] != topology.n_states:
-        raise ValueError(f"There are {topology.n_states} states, but scores of shape {scores.shape}.")
-    scores = np.ascontiguousarray(scores, np.float32)
-    scale, bonus = np.float32(1 / weights.lm_weight), np.float32(weights.bonus)
-    drawn = unit_of_token != NO_UNIT
-    first = np.where(drawn, topology.first_state[unit_of_token], 0).astype(np.int32)
-    length = np.where(drawn, topology.lengths[unit_of_token], 0).astype(np.int32)
-    hmms = _TokenHmms(first, length, topology.log_moves * scale)
-    n_slots, room = min(4 * weights.max_instances, len(lm.token)), 64 * len(scores) + 1
-    while True:
-        exits = _Exits(*(np.empty(room, kind) for kind in (np.int32, np.int32, np.float64, np.int32)))
-        pool = _empty_pool(len(lm.token), n_slots, int(length.max()))
-        scratch = _Scratch(scores[0].copy(), np.empty(len(first), np.float32), np.full(len(first), -1, np.int32))
-        beam, limit = np.float32(weights.beam), weights.max_instances
-        n_exits = _search(scores, scale, hmms, lm, bonus, beam, limit, pool, exits, scratch)
-        if n_exits <= room:
+    if scores.shape[1] != len(hmms.log_moves):
+        raise ValueError(f"There are {len(hmms.log_moves)} states, but scores of shape {scores.shape}.")
+    scores, scale = np.ascontiguousarray(scores, np.float32), 1 / weights.lm_weight
+    hmms = hmms._replace(log_moves=hmms.log_moves * np.float32(scale))
+    stay, leave, _ = hmms.log_moves[hmms.first[END_ID]]
+    margin = scores[::-1, hmms.first[END_ID]].astype(np.float64) * scale + stay
+    margin_from = np.append(margin.cumsum()[::-1] + (leave - stay), -np.inf)
+    for widening in WIDENINGS:
+        limits = _Limits(scale, float(weights.bonus), float(weights.beam * widening), weights.max_instances)
+        trace, n_exits, n_links, unended = _trace(scores, hmms, grammar, starts, limits)
+        n_arcs, room = n_exits + n_links, 0
+        while n_arcs > room:
+            arcs, room = Arcs.empty(n_arcs), n_arcs
+            n_arcs, best = cut_arcs(trace, grammar, margin_from, limits.bonus, limits.beam, np.empty(n_exits), arcs)
+        if best > unended - LOST_BEYOND:
             break
-        room *= 4
-    if not n_exits:
+    if not n_arcs:
         return None
-    lm_state, end_frame, value, previous = (column[:n_exits] for column in exits)
-    lm_score = np.empty(n_exits, np.float32)
-    _lm_scores(lm, lm_state, previous, lm_score)
-    follows = previous >= 0
-    gain = value - np.where(follows, value[previous] + bonus, 0)
-    start_frame = np.where(follows, end_frame[previous], 0)
-    return Lattice(lm.token[lm_state], start_frame, end_frame, (gain - lm_score) / scale, lm_score, previous)
+    source, target, token, emitted, log_prob, is_unlisted = (column[:n_arcs][::-1] for column in arcs)
+    found = LatticeArcs(source, target, token, emitted / scale, log_prob, is_unlisted)
+    frames = np.append(trace.end_frame[:n_exits], len(scores))
+    return Lattice.of(found, frames, vocabulary, weights.lm_weight, weights.bonus)
 
 
-class _TokenHmms(NamedTuple):
-    first: np.ndarray
-    length: np.ndarray
-    log_moves: np.ndarray
-
-
-def _empty_pool(n_lm_nodes: int, n_slots: int, longest: int) -> _Pool:
-    return _Pool(
-        slot_of_state=np.full(n_lm_nodes, -1, np.int32),
-        lm_state=np.empty(n_slots, np.int32),
-        value=np.empty((n_slots, longest), np.float32),
-        origin=np.empty((n_slots, longest), np.int32),
-        entry_value=np.empty(n_slots, np.float32),
-        entry_origin=np.empty(n_slots, np.int32),
-    )
+def _trace(
+    scores: np.ndarray, hmms: TokenHmms, grammar: Grammar, starts: States, limits: _Limits
+) -> tuple[Trace, int, int, float]:
+    n_tokens, n_slots = len(hmms.first), 4 * limits.max_instances + len(starts.key)
+    room = 128 * len(scores) + 2 * n_slots
+    while True:
+        trace, pool = Trace.empty(room), _Pool.empty(n_slots, int(hmms.length.max()))
+        gain, seen_by = np.empty(n_tokens, np.float32), np.full(n_tokens, -1, np.int32)
+        scratch = _Scratch(np.empty(scores.shape[1], np.float32), gain, seen_by, States.empty(4 * n_tokens))
+        n_exits, n_links, best = _search(scores, hmms, grammar, starts, limits, pool, trace, scratch)
+        if n_exits:
+            return trace, n_exits, n_links, best
+        room *= 4
 
 
 @lean_kernel
 def _search(
     scores: np.ndarray,
-    scale: np.float32,
-    hmms: _TokenHmms,
-    lm: Automaton,
-    bonus: np.float32,
-    beam: np.float32,
-    max_instances: int,
+    hmms: TokenHmms,
+    grammar: Grammar,
+    starts: States,
+    limits: _Limits,
     pool: _Pool,
-    exits: _Exits,
+    trace: Trace,
     scratch: _Scratch,
-) -> int:
-    """Fill `exits` and return their number: 0 if no path ends, and more than fit if room ran out.
+) -> tuple[int, int, float]:
+    """Fill `trace`. Returns its exits (0 if room ran out) and links, and the last frame's best value.
 
-    Values in the pool are relative to the last frame's best, so that float32 serves on any length of line.
+    Values in the pool are relative to the frame before's best, so that float32 serves on any length of line.
     """
-    n_frames, n_tokens = len(scores), len(hmms.first)
-    emitted, first_emitted, seen_by = scratch
-    n_live = _enter(pool, 0, 1 + START_ID, np.float32(0), -1)
-    n_exits, n_expanded, offset, width = 0, 0, 0.0, beam
-    # The line may end after any exit. This one path is kept outside the beam, so that some path always ends.
-    end_value, end_origin, end_column = -math.inf, -1, hmms.first[END_ID]
-    for frame in range(n_frames):
+    emitted, gain, seen_by, steps = scratch
+    scale, bonus, width = np.float32(limits.scale), np.float32(limits.bonus), limits.beam
+    trace.end_frame[0], trace.value[0] = 0, 0
+    n_live, n_exits, n_links, n_expanded, offset = 0, 1, 0, 0, 0.0
+    for frame in range(len(scores)):
         for column in range(len(emitted)):
             emitted[column] = scores[frame, column] * scale
-        best = _advance(pool, n_live, hmms, lm, emitted)
-        best_first = LOST
-        for token in range(n_tokens):
-            can_follow = hmms.length[token] > 0 and token > END_ID
-            first_emitted[token] = emitted[hmms.first[token]] + bonus if can_follow else LOST
-            best_first = max(best_first, first_emitted[token])
-        end_value += hmms.log_moves[end_column, STAY]
+        best, best_gain = _advance(pool, n_live, hmms, emitted), LOST
+        for token in range(len(gain)):
+            can_follow = hmms.length[token] > 0 and (token > END_ID if frame else token == START_ID)
+            gain[token] = emitted[hmms.first[token]] + bonus if can_follow else LOST
+            best_gain = max(best_gain, gain[token])
         for exit in range(n_expanded, n_exits):
-            state, value = exits.lm_state[exit], np.float32(exits.value[exit] - offset)
-            ending = exits.value[exit] + bonus
-            if ending > end_value:
-                ending += _log_prob(lm, state, END_ID)
-                if ending > end_value:
-                    end_value, end_origin = ending, exit
-            while value + best_first > best - width:
-                for arc in range(lm.first_arc[state], lm.first_arc[state + 1]):
-                    token = lm.token[arc]
-                    entering = value + lm.log_prob[arc] + first_emitted[token]
-                    if entering > best - width and seen_by[token] != exit:
-                        n_live = _enter(pool, n_live, lm.next_state[arc], entering, exit)
-                        best = max(best, entering)
-                    seen_by[token] = exit  # a longer history has spoken for this token
-                if state == ROOT:
-                    break
-                value, state = value + lm.log_backoff[state], lm.shorter[state]
-        if frame == 0:
-            best = pool.entry_value[0] = emitted[hmms.first[START_ID]]
-        end_value += emitted[end_column]
+            value, listed, n_steps = np.float32(trace.value[exit] - offset), starts, len(starts.key)
+            if exit:
+                if not value + best_gain > best - width:
+                    continue
+                listed, floor = steps, float(best - width - value)
+                n_steps = follow(grammar, trace.key[exit], gain, float(best_gain), floor, seen_by, exit, steps)
+            if n_links + n_steps > len(trace.source):
+                return 0, 0, 0.0
+            for index in range(n_steps):
+                entering = value + listed.log_prob[index] + gain[listed.key[index, 0]]
+                slot, n_live = _slot_of(pool, n_live, listed.key, index)
+                if slot >= 0:
+                    trace.source[n_links], trace.log_prob[n_links] = exit, listed.log_prob[index]
+                    trace.next_link[n_links], pool.entry_links[slot] = pool.entry_links[slot], n_links
+                    pool.entry_value[slot], best = max(pool.entry_value[slot], entering), max(best, entering)
+                    n_links += 1
+        if best == LOST:
+            return n_exits, n_links, math.inf
+        if n_exits + n_live > len(trace.value):
+            return 0, 0, 0.0
         n_expanded, offset = n_exits, offset + float(best)
-        if n_exits + n_live >= len(exits.value):
-            return len(exits.value) + 1
-        n_live, n_exits = _prune(pool, n_live, hmms, lm, best, width, exits, n_exits, frame, offset)
-        width = width * np.float32(0.9) if n_live > max_instances else min(beam, width * np.float32(1.1))
-    if end_value == -math.inf:
-        return 0
-    exits.lm_state[n_expanded], exits.end_frame[n_expanded] = 1 + END_ID, n_frames
-    exits.value[n_expanded] = end_value + hmms.log_moves[end_column, NEXT]
-    exits.previous[n_expanded] = end_origin
-    return n_expanded + 1
+        n_live, n_exits = _prune(pool, n_live, hmms, best, np.float32(width), trace, n_exits, frame, offset)
+        width = width * 0.9 if n_live > limits.max_instances else min(limits.beam, width * 1.1)
+    return n_exits, n_links, offset
 
 
 @inlined
-def _enter(pool: _Pool, n_live: int, lm_state: int, value: np.float32, origin: int) -> int:
-    """Offer a path, its first emission added, to the first HMM state of an instance."""
-    slot = pool.slot_of_state[lm_state]
-    if slot < 0 and n_live < len(pool.lm_state):
-        slot = pool.slot_of_state[lm_state] = n_live
-        pool.lm_state[slot], pool.entry_value[slot] = lm_state, LOST
+def _bucket(key: np.ndarray, row: int) -> np.uint64:
+    return np.uint64((key[row, 1] + 61 * key[row, 2] + 977 * key[row, 3]) & (N_BUCKETS - 1))
+
+
+@inlined
+def _slot_of(pool: _Pool, n_live: int, key: np.ndarray, row: int) -> tuple[int, int]:
+    """Find or make the instance of a state; -1 if the pool is full. Also returns the new `n_live`."""
+    bucket = _bucket(key, row)
+    slot = widened(pool.first_in_bucket[bucket])
+    while slot >= 0 and not (
+        pool.key[slot, 1] == key[row, 1]
+        and pool.key[slot, 2] == key[row, 2]
+        and pool.key[slot, 3] == key[row, 3]
+        and pool.key[slot, 0] == key[row, 0]
+    ):
+        slot = widened(pool.next_in_bucket[slot])
+    if slot < 0 and n_live < len(pool.key):
+        slot, n_live = n_live, n_live + 1
+        pool.next_in_bucket[slot], pool.first_in_bucket[bucket] = pool.first_in_bucket[bucket], slot
+        pool.entry_value[slot], pool.entry_links[slot] = LOST, NO_LINK
+        for part in range(4):
+            pool.key[slot, part] = key[row, part]
         for state in range(pool.value.shape[1]):
             pool.value[slot, state] = LOST
-        n_live += 1
-    if slot >= 0 and value > pool.entry_value[slot]:
-        pool.entry_value[slot], pool.entry_origin[slot] = value, origin
-    return n_live
+    return slot, n_live
 
 
 @inlined
-def _advance(pool: _Pool, n_live: int, hmms: _TokenHmms, lm: Automaton, emitted: np.ndarray) -> np.float32:
+def _advance(pool: _Pool, n_live: int, hmms: TokenHmms, emitted: np.ndarray) -> np.float32:
     """One Viterbi step inside every instance. Returns the best value."""
     best = LOST
     for slot in range(n_live):
-        token = lm.token[pool.lm_state[slot]]
+        token = pool.key[slot, 0]
         first = hmms.first[token]
         for state in range(hmms.length[token] - 1, -1, -1):
             value = pool.value[slot, state] + hmms.log_moves[first + state, STAY]
@@ -215,31 +247,34 @@ def _advance(pool: _Pool, n_live: int, hmms: _TokenHmms, lm: Automaton, emitted:
 def _prune(
     pool: _Pool,
     n_live: int,
-    hmms: _TokenHmms,
-    lm: Automaton,
+    hmms: TokenHmms,
     best: np.float32,
     beam: np.float32,
-    exits: _Exits,
+    trace: Trace,
     n_exits: int,
     frame: int,
     offset: float,
 ) -> tuple[int, int]:
     """Take in the entries, drop the instances outside the beam, and record the exits of the others."""
+    for slot in range(n_live):
+        pool.first_in_bucket[_bucket(pool.key, slot)] = -1
     n_kept = 0
     for slot in range(n_live):
-        lm_state = pool.lm_state[slot]
-        first, length = hmms.first[lm.token[lm_state]], hmms.length[lm.token[lm_state]]
+        first, length = hmms.first[pool.key[slot, 0]], hmms.length[pool.key[slot, 0]]
         if pool.entry_value[slot] > pool.value[slot, 0]:
-            pool.value[slot, 0], pool.origin[slot, 0] = pool.entry_value[slot], pool.entry_origin[slot]
+            pool.value[slot, 0], pool.origin[slot, 0] = pool.entry_value[slot], pool.entry_links[slot]
         top = LOST
         for state in range(length):
             value = pool.value[slot, state] - best
             pool.value[n_kept, state], pool.origin[n_kept, state] = value, pool.origin[slot, state]
             top = max(top, value)
         if not top > -beam:
-            pool.slot_of_state[lm_state] = -1
             continue
-        pool.slot_of_state[lm_state], pool.lm_state[n_kept], pool.entry_value[n_kept] = n_kept, lm_state, LOST
+        for part in range(4):
+            pool.key[n_kept, part] = pool.key[slot, part]
+        bucket = _bucket(pool.key, n_kept)
+        pool.next_in_bucket[n_kept], pool.first_in_bucket[bucket] = pool.first_in_bucket[bucket], n_kept
+        pool.entry_value[n_kept], pool.entry_links[n_kept] = LOST, NO_LINK
         leaving, origin = LOST, -1
         for move in range(NEXT, SKIP + 1):
             if length >= move:
@@ -247,29 +282,10 @@ def _prune(
                 if moved > leaving:
                     leaving, origin = moved, pool.origin[n_kept, length - move]
         if leaving > -beam or frame == 0:  # the empty line is always there to end on
-            exits.lm_state[n_exits], exits.end_frame[n_exits] = lm_state, frame + 1
-            exits.value[n_exits], exits.previous[n_exits] = offset + leaving, origin
+            for part in range(4):
+                trace.key[n_exits, part] = pool.key[n_kept, part]
+            trace.end_frame[n_exits], trace.value[n_exits] = frame + 1, offset + leaving
+            trace.entered_by[n_exits] = origin
             n_exits += 1
         n_kept += 1
     return n_kept, n_exits
-
-
-@inlined
-def _log_prob(lm: Automaton, state: int, token: int) -> float:
-    log_backoff = 0.0
-    while state != ROOT:
-        low, high = lm.first_arc[state], lm.first_arc[state + 1]
-        while low < high:
-            middle = (low + high) >> 1
-            if lm.token[middle] == token:
-                return log_backoff + lm.log_prob[middle]
-            low, high = (middle + 1, high) if lm.token[middle] < token else (low, middle)
-        log_backoff, state = log_backoff + lm.log_backoff[state], lm.shorter[state]
-    return log_backoff + lm.log_prob[1 + token]
-
-
-@lean_kernel
-def _lm_scores(lm: Automaton, lm_state: np.ndarray, previous: np.ndarray, out: np.ndarray) -> None:
-    for arc in range(len(out)):
-        before = previous[arc]
-        out[arc] = _log_prob(lm, lm_state[before], lm.token[lm_state[arc]]) if before >= 0 else 0.0

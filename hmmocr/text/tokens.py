@@ -29,7 +29,12 @@ def tokenize(text: str) -> list[str]:
     >>> tokenize("q\\u0303 e\\u0301") == ["q\\u0303", " ", "é"]
     True
     """
-    return _CLUSTER.findall(clean(text))
+    return clusters(clean(text))
+
+
+def clusters(text: str) -> list[str]:
+    """The tokens of a text that is already clean."""
+    return list(text) if text.isascii() else _CLUSTER.findall(text)
 
 
 def runs_right_to_left(tokens: Sequence[str]) -> bool:

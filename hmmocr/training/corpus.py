@@ -24,6 +24,10 @@ class CheckedLine(NamedTuple):
     tokens: list[str]
     cues: WidthCues
 
+    @property
+    def text(self) -> str:
+        return "".join(self.tokens)
+
     def units(self, unit_of: dict[str, int]) -> np.ndarray:
         return np.array([unit_of[token] for token in self.tokens], np.int32)
 

@@ -48,7 +48,7 @@ class GmmTrainer:
 
     def fit_lengths(self) -> None:
         """Choose each unit's number of states, and cut its frames equally among them."""
-        self.topology = fit_topology(self.segmentations, len(self.job.unit_widths), self.job.settings)
+        self.topology = fit_topology(self.segmentations, len(self.job.widths.unit_columns), self.job.settings)
         self.occupancies = [Occupancy.of_path(cuts.even_states(self.topology)) for cuts in self.segmentations]
 
     def add_copies(self, n_copies: int) -> None:

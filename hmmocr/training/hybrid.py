@@ -16,11 +16,12 @@ from hmmocr.hmm.trellis import viterbi
 from hmmocr.nn.array_steps import Array
 from hmmocr.nn.devices import open_device
 from hmmocr.progress import RESUMING, Progress, log
-from hmmocr.recognition import BATCH_LINES
+from hmmocr.reading import BATCH_LINES
 from hmmocr.training.checkpoint import Checkpoint, fingerprint, resumable
 from hmmocr.training.corpus import Sample
 from hmmocr.training.job import Job, OpticalModel
 from hmmocr.training.learner import Learner
+from hmmocr.training.lone_words import lone_words
 from hmmocr.training.objectives import cross_entropy, mutual_information
 from hmmocr.training.plan import make_plan, rate_factor
 from hmmocr.training.segmentation import Segmentation, fit_topology, segmentation_of
@@ -47,7 +48,7 @@ class HybridTrainer:
         checkpoint = resumable(job.checkpoint, self.fingerprint)
         if checkpoint is None:
             segmentations = bootstrap()
-            self.topology = fit_topology(segmentations, len(job.unit_widths), job.settings)
+            self.topology = fit_topology(segmentations, len(job.widths.unit_columns), job.settings)
             self.paths = [cuts.even_path(self.topology) for cuts in segmentations]
         else:
             self.topology = checkpoint.topology
@@ -158,7 +159,12 @@ class HybridTrainer:
         used = [i for i, path in enumerate(self.paths) if path[0] >= 0 and (use_all or not samples[i].held_back)]
         if not used:
             raise InputError("Every line has fewer frames than its states need. Ask for fewer states a letter.")
-        self.tape = Tape([samples[i] for i in used], [self.paths[i] for i in used], self.topology, self.steps.xp)
+        lines, paths = [samples[i] for i in used], [self.paths[i] for i in used]
+        rng = np.random.default_rng([self.job.settings.seed, sum(int(path.sum()) for path in paths)])
+        for word, path in list(lone_words(self.job, lines, paths, self.topology, rng)):
+            lines.append(word)
+            paths.append(path)
+        self.tape = Tape(lines, paths, self.topology, self.steps.xp)
 
     def _estimate_prior(self) -> None:
         counts = np.bincount(self.tape.states, minlength=self.topology.n_states) + 5.0

@@ -2,19 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from hmmocr.errors import InputError
-from hmmocr.files import PathLike, open_text
+from hmmocr.files import PathLike
 from hmmocr.formats.inputs import Data, read
-from hmmocr.lm.ngram import NGram
-from hmmocr.model import character_lm
+from hmmocr.language import Alphabet
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress, log, part
 from hmmocr.settings import Settings
-from hmmocr.text.tokens import tokenize
 from hmmocr.training.corpus import CheckedLine, LeftOut, check_lines
+from hmmocr.training.language import OutsideLms
 
 HELD_BACK_SHARE = 0.1
 MIN_HELD_BACK_CHARACTERS, MAX_HELD_BACK_CHARACTERS = 150, 8000
@@ -23,59 +21,63 @@ MIN_HELD_BACK_CHARACTERS, MAX_HELD_BACK_CHARACTERS = 150, 8000
 class TrainingInputs(NamedTuple):
     lines: list[CheckedLine]
     valid: list[CheckedLine]
-    lm_sentences: list[list[str]]
-    lm: NGram | None
+    outside: OutsideLms
+    more_transcripts: list[str]
+    """For the LMs only."""
     n_skipped: int
+
+
+class InputCheck:
+    """Collects the problems of all inputs, so that one `InputError` lists them. `skip_bad` only names bad lines."""
+
+    def __init__(self, settings: Settings, workers: Workers, left_out: LeftOut, *, skip_bad: bool) -> None:
+        self.settings, self.workers, self.left_out, self.skip_bad = settings, workers, left_out, skip_bad
+        self.bad_lines: list[InputError] = []
+        self.bad_files: list[InputError] = []
+
+    def lines(self, data: Data, progress: Progress) -> list[CheckedLine]:
+        note = self.bad_lines.append
+        pages = read(data, on_error=note)
+        return check_lines(pages, self.settings, self.workers, on_error=note, left_out=self.left_out, progress=progress)
+
+    def outside(self, lm_text: Sequence[PathLike], lms: Sequence[PathLike], alphabet: Alphabet) -> OutsideLms:
+        try:
+            return OutsideLms.read(lm_text, lms, alphabet, self.settings) if alphabet else OutsideLms()
+        except InputError as error:
+            self.bad_files.append(error)
+            return OutsideLms()
+
+    def finish(self, **splits: list[CheckedLine]) -> None:
+        if problems := self.bad_files + ([] if self.skip_bad else self.bad_lines):
+            can_skip = not self.bad_files and any(splits.values())
+            advice = " Mend them, or train without those lines by --skip-bad." if can_skip else ""
+            summary = f"Training did not start. Problems in the input: {len(problems)}.{advice}"
+            raise InputError("\n".join([*map(str, problems), summary]))
+        for skipped in self.bad_lines:
+            log.warning(f"Skipped: {skipped}")
+        for name, lines in splits.items():
+            if not lines:
+                raise InputError(f"The {name} data has no line with both writing and text.")
 
 
 def read_inputs(
     data: Data,
     valid: Data | None,
     lm_text: Sequence[PathLike],
-    lm: PathLike | None,
-    *,
-    skip_bad: bool,
-    settings: Settings,
-    workers: Workers,
-    left_out: LeftOut,
+    lms: Sequence[PathLike],
+    check: InputCheck,
     progress: Progress,
 ) -> TrainingInputs:
-    """Raise one `InputError` that lists every problem. With `skip_bad`, bad lines are only named."""
-    bad_lines: list[InputError] = []
-    bad_files: list[InputError] = []
-
-    def check(source: Data, progress: Progress) -> list[CheckedLine]:
-        pages = read(source, on_error=bad_lines.append)
-        return check_lines(pages, settings, workers, on_error=bad_lines.append, left_out=left_out, progress=progress)
-
-    lines = check(data, part(progress, 0, 0.8))
-    valid_lines = [] if valid is None else check(valid, part(progress, 0.8, 1))
-    sentences: list[list[str]] = []
-    ngram = None
-    for path in lm_text:
-        try:
-            with open_text(Path(path)) as file:
-                sentences += filter(None, map(tokenize, file))
-        except InputError as error:
-            bad_files.append(error)
-    if lm is not None and lines:
-        try:
-            ngram = character_lm(lm, alphabet_of(lines))
-        except InputError as error:
-            bad_files.append(error)
-    if problems := bad_files + ([] if skip_bad else bad_lines):
-        advice = "" if bad_files or not lines else " Mend them, or train without those lines by --skip-bad."
-        summary = f"Training did not start. Problems in the input: {len(problems)}.{advice}"
-        raise InputError("\n".join([*map(str, problems), summary]))
-    for skipped in bad_lines:
-        log.warning(f"Skipped: {skipped}")
-    if not lines or (valid is not None and not valid_lines):
-        raise InputError(f"The {'validation' if lines else 'training'} data has no line with both writing and text.")
-    return TrainingInputs(lines, valid_lines, sentences, ngram, len(bad_lines))
+    splits = {"training": check.lines(data, part(progress, 0, 0.8))}
+    if valid is not None:
+        splits["validation"] = check.lines(valid, part(progress, 0.8, 1))
+    outside = check.outside(lm_text, lms, count_tokens(splits["training"]))
+    check.finish(**splits)
+    return TrainingInputs(splits["training"], splits.get("validation", []), outside, [], len(check.bad_lines))
 
 
-def alphabet_of(lines: Sequence[CheckedLine]) -> tuple[str, ...]:
-    return ("", *sorted({token for line in lines for token in line.tokens}))
+def count_tokens(lines: Sequence[CheckedLine]) -> dict[str, int]:
+    return dict(sorted(Counter(token for line in lines for token in line.tokens).items()))
 
 
 def hold_back(lines: Sequence[CheckedLine]) -> list[int]:

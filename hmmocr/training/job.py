@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from hmmocr.hmm.topology import Topology
+from hmmocr.image.width import WidthModel
 from hmmocr.model import Emissions
 from hmmocr.parallel import Workers
 from hmmocr.settings import Settings
@@ -26,7 +25,8 @@ Report = Callable[[str, float, Callable[[], OpticalModel]], None]
 @dataclass(frozen=True)
 class Job:
     samples: Sequence[Sample]
-    unit_widths: np.ndarray
+    widths: WidthModel
+    space_unit: int | None
     settings: Settings
     workers: Workers
     left_out: LeftOut

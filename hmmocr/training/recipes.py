@@ -74,7 +74,7 @@ RECIPES = {
 def _equal_cuts(job: Job) -> list[Segmentation]:
     margin = MARGIN_COLUMNS // FRAME_COLUMNS
     return [
-        flat_segmentation(sample.units, sample.ink.shape[1] // FRAME_COLUMNS, job.unit_widths, margin)
+        flat_segmentation(sample.units, sample.ink.shape[1] // FRAME_COLUMNS, job.widths.unit_columns, margin)
         for sample in job.samples
     ]
 

@@ -35,13 +35,13 @@ class TimeLimit:
         """With no more lines than can be aligned and learnt from in the time. The LM keeps all the text."""
         lines = even_sample(inputs.lines, self.seconds * jobs * TRAINING_CHARACTERS_A_SECOND)
         kept = set(map(id, lines))
-        others = [line.tokens for line in inputs.lines if id(line) not in kept]
+        others = [line.text for line in inputs.lines if id(line) not in kept]
         if others:
             log.warning(f"The time limit allows {len(lines)} evenly spread lines of {len(inputs.lines)}.")
         return inputs._replace(
             lines=lines,
             valid=even_sample(inputs.valid, self.seconds * jobs * TUNING_CHARACTERS_A_SECOND),
-            lm_sentences=inputs.lm_sentences + others,
+            more_transcripts=others,
             n_skipped=inputs.n_skipped + len(others),
         )
 

@@ -1,22 +1,27 @@
-"""Choosing the LM weight and the insertion bonus on lines that training has not seen."""
+"""Choosing the search's weights and calibrating its confidences, on lines that training has not seen."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from hmmocr.evaluation.error_rates import ErrorRates, error_rates
 from hmmocr.model import Model
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress
-from hmmocr.recognition import BATCH_LINES, Reading, best_path, read_writings, text_of
-from hmmocr.search.beam import SearchWeights
-from hmmocr.search.lattice import Lattice
+from hmmocr.reading import BATCH_LINES, Reading, read_writings
+from hmmocr.training.calibration import calibrate
 from hmmocr.training.corpus import CheckedLine
 
 WEIGHT_STEP, BONUS_STEP = 1.3, 0.75
+UNLISTED_SHARES = (0.5, 0.15)
 MAX_TRIALS = 14
 MIN_GAIN = 2  # in characters; less is chance, and no reason to leave the defaults
+WORDS_MUST_WIN_BY = 2.0  # standard errors, since they slow the search and fit new text less well
 TUNING_CHARACTERS = 8000  # more would add time and no precision
 
 
@@ -36,39 +41,68 @@ def read_lines(model: Model, lines: Sequence[CheckedLine], workers: Workers, dev
     return list(workers.stream_batches(read_batch, lines, BATCH_LINES[device]))
 
 
-def rate_paths(model: Model, lines: Sequence[CheckedLine], paths: Iterable[Lattice]) -> ErrorRates:
-    return error_rates(("".join(line.tokens), text_of(model, path)) for line, path in zip(lines, paths, strict=True))
+def rate_readings(lines: Sequence[CheckedLine], readings: Sequence[Reading]) -> ErrorRates:
+    return error_rates((line.text, reading.text) for line, reading in zip(lines, readings, strict=True))
+
+
+def tuning_facts(rates: ErrorRates | None, tuned_on: str) -> dict[str, Any]:
+    """For a model's provenance."""
+    return {
+        "tuned_on": rates and tuned_on,
+        "tuning": rates and {"lines": rates.lines, "cer": round(rates.cer, 2), "wer": round(rates.wer, 2)},
+    }
 
 
 def tune(
     model: Model, lines: Sequence[CheckedLine], workers: Workers, device: str, progress: Progress
-) -> tuple[SearchWeights, ErrorRates]:
-    """Walk downhill on a grid from the model's weights. Those that the settings fix stay as they are."""
+) -> tuple[Model, ErrorRates]:
+    """Start from the model's weights. Those that its settings fix stay as they are."""
     progress("Tuning the search", 0)
-    readings = read_lines(model, lines, workers, device)
-    start = model.weights
+    first_model, first = model, read_lines(model, lines, workers, device)
 
-    def weights_at(point: tuple[int, int]) -> SearchWeights:
-        lm_weight, bonus = start.lm_weight * WEIGHT_STEP ** point[0], start.bonus + BONUS_STEP * point[1]
-        return replace(start, lm_weight=round(lm_weight, 4), bonus=bonus)
+    def search(model: Model) -> list[Reading]:
+        if model.weights == first_model.weights:
+            return first
+        return workers.map(lambda reading: reading.with_lattice(model.search(reading.scores)), first)
 
     @cache
-    def rates_at(point: tuple[int, int]) -> ErrorRates:
-        progress("Tuning the search", min(1, 0.2 + rates_at.cache_info().currsize / MAX_TRIALS))
-        paths = [reading.path for reading in readings]
-        if point != (0, 0):
-            trial = replace(model, weights=weights_at(point))
-            paths = workers.map(lambda reading: best_path(trial, reading.scores), readings)
-        return rate_paths(model, lines, paths)
+    def errors(**changes: float) -> np.ndarray:
+        progress("Tuning the search", min(1, 0.2 + errors.cache_info().currsize / MAX_TRIALS))
+        readings = search(first_model.with_weights(**changes))
+        return np.array([Levenshtein.distance(line.text, own.text) for line, own in zip(lines, readings, strict=True)])
 
-    moves = [(-1, 0), (1, 0)] * (model.settings.lm_weight is None)
-    moves += [(0, 1), (0, -1)] * (model.settings.insertion_bonus is None)
-    best = 0, 0
-    while rates_at.cache_info().currsize < MAX_TRIALS:
-        to_beat = rates_at(best).cer - 100 * (MIN_GAIN - 0.5) / rates_at(best).characters
-        move = next((m for m in moves if rates_at((best[0] + m[0], best[1] + m[1])).cer < to_beat), None)
-        if move is None:
-            break
-        best = best[0] + move[0], best[1] + move[1]
-        moves.sort(key=lambda other: other != move)  # what helped is tried first
-    return weights_at(best), rates_at(best)
+    def at(point: tuple[int, int], share: float) -> dict[str, float]:
+        lm_weight, bonus = (
+            model.weights.lm_weight * WEIGHT_STEP ** point[0],
+            model.weights.bonus + BONUS_STEP * point[1],
+        )
+        return {"lm_weight": round(lm_weight, 4), "bonus": bonus, "unlisted_share": share}
+
+    def walk(best: tuple[int, int], share: float) -> tuple[int, int]:
+        """Downhill on a grid."""
+        moves = [(-1, 0), (1, 0)] * (model.settings.lm_weight is None)
+        moves += [(0, 1), (0, -1)] * (model.settings.insertion_bonus is None)
+        enough = errors.cache_info().currsize + MAX_TRIALS
+        while errors.cache_info().currsize < enough:
+            to_beat = errors(**at(best, share)).sum() - MIN_GAIN
+            steps = ((move, (best[0] + move[0], best[1] + move[1])) for move in moves)
+            found = next((step for step in steps if errors(**at(step[1], share)).sum() <= to_beat), None)
+            if found is None:
+                break
+            move, best = found
+            moves.sort(key=lambda other: other != move)  # what helped is tried first
+        return best
+
+    share = model.weights.unlisted_share
+    point = walk((0, 0), share)
+    if model.lexicon is not None:
+        best_share = min(UNLISTED_SHARES, key=lambda share: errors(**at(point, share)).sum())
+        if share == 1:
+            gains = errors(**at(point, 1.0)) - errors(**at(point, best_share))
+            best_share = best_share if gains.sum() > WORDS_MUST_WIN_BY * np.linalg.norm(gains) else 1.0
+        if best_share != share:
+            point, share = walk(point, best_share), best_share
+    model = model.with_weights(**at(point, share))
+    readings = search(model)
+    calibration = calibrate(model, readings, [line.tokens for line in lines])
+    return replace(model, calibration=calibration), rate_readings(lines, readings)
