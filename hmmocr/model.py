@@ -25,6 +25,7 @@ from hmmocr.search.beam import NO_UNIT, SearchWeights, TokenHmms, beam_search
 from hmmocr.search.confidence import Calibration
 from hmmocr.search.grammar import Grammar, make_grammar, start_states
 from hmmocr.settings import Settings
+from hmmocr.text.spacing import Spacing
 from hmmocr.text.tokens import look_alikes
 
 REJECTED_SHARE = 1e-4  # what a word pays to leave a closed lexicon for the threshold model
@@ -41,6 +42,7 @@ class Model:
     settings: Settings
     alphabet: dict[str, int]
     """The tokens of the HMM units after the margin's, in their order, and how often training saw each."""
+    spacing: Spacing
     widths: WidthModel
     topology: Topology
     emissions: Emissions
@@ -77,7 +79,7 @@ class Model:
         )
 
     def search(self, scores: np.ndarray, *, line_before: str = "", widening: float = 1) -> Lattice:
-        starts = start_states(self.lm, self.lexicon if self.uses_words else None, line_before)
+        starts = start_states(self.lm, self.lexicon if self.uses_words else None, len(scores), line_before)
         weights = replace(
             self.weights, beam=self.weights.beam * widening * (CLOSED_BEAM if self.grammar.is_closed else 1)
         )

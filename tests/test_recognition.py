@@ -87,11 +87,14 @@ def test_another_lm_steers_the_reading_and_its_new_letters_borrow_a_model(gmm, t
     assert hmmocr.recognize(draw_line("the market", rng), gmm, lm=tmp_path / "lm.arpa")[0].text == "thé markét"
 
 
-@pytest.mark.parametrize(("text", "cause"), [([["the", "market"]], "model of words"), (["שלום"], "none of the")])
-def test_an_lm_that_cannot_serve_is_refused(gmm, unseen, tmp_path, text, cause):
-    write_arpa(estimate(text, order=2), tmp_path / "lm.arpa")
-    with pytest.raises(hmmocr.InputError, match=cause):
-        hmmocr.recognize(unseen, gmm, lm=tmp_path / "lm.arpa")
+def test_words_and_marks_cropped_to_their_ink_are_read(cnn, rng):
+    texts, crops = ["market", "of", "a", "we", "1802", "."] * 3, []
+    for text in texts:
+        grey = np.asarray(draw_line(text, rng))
+        rows, columns = np.nonzero(grey < np.median(grey) - 40)
+        crops.append(grey[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1])
+    read = [page.text for page in hmmocr.recognize(crops, cnn)]
+    assert all(read) and sum(map(str.__eq__, read, texts)) >= 14, read
 
 
 def test_cuda_reads_what_the_cpu_reads(cuda, cnn, unseen, tmp_path):

@@ -3,7 +3,11 @@ import math
 import pytest
 
 from hmmocr.errors import UsageError
-from hmmocr.settings import settings_from
+from hmmocr.settings import Settings, chosen_settings
+
+
+def settings_from(config=None, **chosen):
+    return Settings(**chosen_settings(config, **chosen))
 
 
 def test_options_override_the_file_which_overrides_the_defaults(tmp_path):

@@ -14,6 +14,8 @@ from hmmocr.kernels import kernel
 MAX_SLOPE = 0.15
 MAX_SLANT = 1.5
 MIN_BODY_STROKES = 2.0  # in stroke widths; a lone dot or dash is not blown up to a letter's size
+USUAL_BODY_STROKES = 6.5
+FEW_STROKES = 4.0  # with so few, the pen's width says as much about the size of the hand as their height does
 MAX_KNOTS = 4096
 
 
@@ -58,10 +60,11 @@ def measure(grey: np.ndarray, is_stroke: np.ndarray, *, slope: bool, slant: bool
         _follow_writing(x, y, knots_x, knots_y, max(body_px, stroke_px))
     rise = _heights_above(x, y, knots_x, knots_y)
     centre, body_px, n_strokes = _body_zone(rise)
-    body_px = max(body_px, MIN_BODY_STROKES * stroke_px)
+    trust = n_strokes**2 / (n_strokes**2 + FEW_STROKES**2)
+    body_px = max(body_px**trust * (USUAL_BODY_STROKES * stroke_px) ** (1 - trust), MIN_BODY_STROKES * stroke_px)
     near = np.abs(rise - centre) < 2 * body_px
     x, rise, length = (x[near], rise[near] - centre, length[near]) if near.any() else (x, rise, length)
-    lean = _sharpest_shear(x, rise, MAX_SLANT, max(1.0, stroke_px / 2)) if slant else 0.0
+    lean = _sharpest_shear(x, rise, MAX_SLANT * trust, max(1.0, stroke_px / 2)) if slant else 0.0
     x0_px, x1_px, inked_px = _extent(x - lean * rise, length, body_px)
     return Measures(x0_px, x1_px, knots_x, knots_y - centre, body_px, lean, stroke_px, n_strokes, inked_px)
 

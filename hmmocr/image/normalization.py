@@ -33,6 +33,11 @@ class Placement(NamedTuple):
         x_px = np.interp(column, edges, self.x_px) + self.slant * rise
         return x_px, np.interp(column, edges, self.y_px) - rise
 
+    def to_column(self, x_px: np.ndarray, y_px: np.ndarray) -> np.ndarray:
+        """The columns of points in the image."""
+        upright = x_px - self.slant * (np.interp(x_px, self.x_px, self.y_px) - y_px)
+        return (upright - self.x_px[0]) / (self.x_px[1] - self.x_px[0])
+
 
 @dataclass(frozen=True, eq=False)
 class Writing:
@@ -66,6 +71,14 @@ class Writing:
         if "stroke" in self.steps:
             ink = thicken(ink, STROKE_COLUMNS - measures.stroke_px * columns_per_px)
         return ink, placement
+
+    def cut(self, placement: Placement, left: int, right: int) -> tuple[np.ndarray, int]:
+        """The part of the image between two columns, with paper beyond its slanted sides, and its left edge."""
+        corners, _ = placement.to_image(np.array([[left], [right]]), np.array([-HEIGHT / 2, 1.5 * HEIGHT]))
+        x0, x1 = np.array([corners.min(), corners.max() + 1]).clip(0, self.grey.shape[1]).astype(int)
+        columns = placement.to_column(np.arange(x0, x1) + 0.5, np.arange(len(self.grey))[:, None] + 0.5)
+        paper = np.uint8(np.median(self.grey[::4, ::4]))
+        return np.where((left <= columns) & (columns < right), self.grey[:, x0:x1], paper), x0
 
 
 def find_writing(grey: np.ndarray, steps: Collection[str]) -> Writing | None:

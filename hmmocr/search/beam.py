@@ -15,7 +15,7 @@ from hmmocr.kernels import inlined, lean_kernel, widened
 from hmmocr.lattice import Arcs as LatticeArcs
 from hmmocr.lattice import Lattice
 from hmmocr.lm.automaton import END_ID, START_ID
-from hmmocr.search.grammar import Grammar, States, follow
+from hmmocr.search.grammar import Grammar, Memo, States, follow
 from hmmocr.search.trace import NO_LINK, Arcs, Trace, cut_arcs
 
 NO_UNIT = -1
@@ -78,7 +78,7 @@ class _Pool(NamedTuple):
 class _Scratch(NamedTuple):
     emitted: np.ndarray  # [HMM states]: the frame's weighted scores
     gain: np.ndarray  # [tokens]: what entering each token adds in this frame, but for the LM
-    seen_by: np.ndarray  # [tokens]
+    memo: Memo
     steps: States
 
 
@@ -132,8 +132,8 @@ def _trace(
     room = 128 * len(scores) + 2 * n_slots
     while True:
         trace, pool = Trace.empty(room), _Pool.empty(n_slots, int(hmms.length.max()))
-        gain, seen_by = np.empty(n_tokens, np.float32), np.full(n_tokens, -1, np.int32)
-        scratch = _Scratch(np.empty(scores.shape[1], np.float32), gain, seen_by, States.empty(4 * n_tokens))
+        gain, memo = np.empty(n_tokens, np.float32), Memo.empty(n_tokens)
+        scratch = _Scratch(np.empty(scores.shape[1], np.float32), gain, memo, States.empty(4 * n_tokens))
         n_exits, n_links, best = _search(scores, hmms, grammar, starts, limits, pool, trace, scratch)
         if n_exits:
             return trace, n_exits, n_links, best
@@ -155,7 +155,7 @@ def _search(
 
     Values in the pool are relative to the frame before's best, so that float32 serves on any length of line.
     """
-    emitted, gain, seen_by, steps = scratch
+    emitted, gain, memo, steps = scratch
     scale, bonus, width = np.float32(limits.scale), np.float32(limits.bonus), limits.beam
     trace.end_frame[0], trace.value[0] = 0, 0
     n_live, n_exits, n_links, n_expanded, offset = 0, 1, 0, 0, 0.0
@@ -173,7 +173,7 @@ def _search(
                 if not value + best_gain > best - width:
                     continue
                 listed, floor = steps, float(best - width - value)
-                n_steps = follow(grammar, trace.key[exit], gain, float(best_gain), floor, seen_by, exit, steps)
+                n_steps = follow(grammar, trace.key[exit], gain, float(best_gain), floor, memo, exit, steps)
             if n_links + n_steps > len(trace.source):
                 return 0, 0, 0.0
             for index in range(n_steps):

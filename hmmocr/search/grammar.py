@@ -27,6 +27,8 @@ BROKEN = -3  # after the hyphen that ends a line in the middle of an entry
 AFTER_UNLISTED = 1 + UNKNOWN_ID  # the word state
 NONE = -1
 LOG_CUT_SHARE = math.log(0.03)  # of the spaces, since a line may begin or end where an LM's sentence does not
+WORD_TO_LINE_FRAMES = (50, 120)  # a short image is likely a word cut out of its line
+MEMO_SIZE = 4096  # a power of two
 
 
 class Grammar(NamedTuple):
@@ -63,6 +65,30 @@ class States(NamedTuple):
     @classmethod
     def empty(cls, size: int) -> "States":
         return cls(np.empty((size, 4), np.int32), np.empty(size, np.float32))
+
+
+class Memo(NamedTuple):
+    """What one search remembers between its calls of `follow`."""
+
+    seen_by: np.ndarray
+    """For each token: the last caller that had an arc for it."""
+    mass_key: np.ndarray
+    log_mass: np.ndarray
+    """A cache, by word state and node."""
+    step_key: np.ndarray
+    step_log_prob: np.ndarray
+    step_state: np.ndarray
+    """A cache, by character state and token."""
+
+    @classmethod
+    def empty(cls, n_tokens: int) -> "Memo":
+        (mass_key, step_key), (log_masses, log_probs) = (
+            np.full((2, MEMO_SIZE), -1),
+            np.empty((2, MEMO_SIZE), np.float32),
+        )
+        return cls(
+            np.full(n_tokens, -1, np.int32), mass_key, log_masses, step_key, log_probs, np.empty(MEMO_SIZE, np.int32)
+        )
 
 
 def make_grammar(lm: NGram, lexicon: Lexicon | None = None, unlisted_share: float = 1.0) -> Grammar:
@@ -104,11 +130,13 @@ def _letter_probs(lm: NGram, is_letter: np.ndarray) -> np.ndarray:
     return probs.clip(1e-5, 1 - 1e-5).astype(np.float32)
 
 
-def start_states(lm: NGram, lexicon: Lexicon | None = None, line_before: str = "") -> States:
+def start_states(lm: NGram, lexicon: Lexicon | None, n_frames: int, line_before: str = "") -> States:
     """Where a line may begin. If the line before it broke a word, that includes the middle of the word."""
     starts = [(1 + START_ID, 1 + START_ID if lexicon else ROOT, BETWEEN, 0.0)]
     if SPACE in lm.ids:
-        starts.append((1 + lm.ids[SPACE], ROOT, BETWEEN, LOG_CUT_SHARE))
+        starts.append(
+            (1 + lm.ids[SPACE], ROOT, BETWEEN, LOG_CUT_SHARE * np.interp(n_frames, WORD_TO_LINE_FRAMES, [0, 1]))
+        )
     if lexicon is not None and (half := broken_word(line_before)):
         characters = lm.state_after(tokenize(line_before)[:-1])
         if not lexicon.is_closed:
@@ -126,22 +154,22 @@ def follow(
     gain: np.ndarray,
     best_gain: float,
     floor: float,
-    seen_by: np.ndarray,
+    memo: Memo,
     caller: int,
     out: States,
 ) -> int:
     """List the steps from a state whose log probability plus their token's `gain` exceeds `floor`.
 
-    `seen_by` has a place for each token, and no two calls that share it have the same `caller`.
+    No two calls that share a `memo` have the same `caller`.
     """
     characters, words, node = widened(key[1]), widened(key[2]), widened(key[3])
     n_out = 0
     if node > BETWEEN:
-        n_out = _leave_tree(grammar, characters, words, node, gain, floor, out)
+        n_out = _leave_tree(grammar, memo, characters, words, node, gain, floor, out)
     elif node != BROKEN:
-        n_out = _by_characters(grammar, characters, words, node, gain, best_gain, floor, seen_by, caller, out)
+        n_out = _by_characters(grammar, characters, words, node, gain, best_gain, floor, memo.seen_by, caller, out)
     if node >= BETWEEN and grammar.log_listed > -math.inf:
-        n_out = _down_tree(grammar, characters, words, node, gain, floor, out, n_out)
+        n_out = _down_tree(grammar, memo, characters, words, node, gain, floor, out, n_out)
     if grammar.is_closed and node != BROKEN and grammar.log_threshold + best_gain > floor:
         n_out = _by_threshold(grammar, node, gain, floor, out, n_out)
     return n_out
@@ -202,7 +230,15 @@ def _by_threshold(grammar: Grammar, node: int, gain: np.ndarray, floor: float, o
 
 @inlined
 def _down_tree(
-    grammar: Grammar, characters: int, words: int, node: int, gain: np.ndarray, floor: float, out: States, n_out: int
+    grammar: Grammar,
+    memo: Memo,
+    characters: int,
+    words: int,
+    node: int,
+    gain: np.ndarray,
+    floor: float,
+    out: States,
+    n_out: int,
 ) -> int:
     tree, log_here = grammar.tree, math.inf
     for child in range(tree.first_child[node], tree.first_child[node + 1]):
@@ -211,16 +247,16 @@ def _down_tree(
         if token == NONE or (gain[token] <= floor and (capital == NONE or gain[capital] <= floor)):
             continue
         if log_here == math.inf:
-            log_here = _log_mass(grammar, words, node)
+            log_here = _remembered_mass(grammar, memo, words, node)
             if node == BETWEEN:
                 log_here -= grammar.log_listed + math.log(grammar.letter_prob[characters])
-        log_prob = _log_mass(grammar, words, child) - log_here
+        log_prob = _remembered_mass(grammar, memo, words, child) - log_here
         if log_prob + max(gain[token], gain[token if capital == NONE else capital]) > floor:
-            log_small, following = step(grammar.characters, characters, token)
+            log_small, following = _remembered_step(grammar, memo, characters, token)
             if log_prob + gain[token] > floor:
                 n_out = _add(out, n_out, token, following, words, child, log_prob)
             if capital != NONE and log_prob + gain[capital] > floor:  # the characters know where capitals are usual
-                log_capital, following = step(grammar.characters, characters, capital)
+                log_capital, following = _remembered_step(grammar, memo, characters, capital)
                 log_prob -= math.log1p(math.exp(log_small - log_capital))
                 if log_prob + gain[capital] > floor:
                     n_out = _add(out, n_out, capital, following, words, child, log_prob)
@@ -229,12 +265,12 @@ def _down_tree(
 
 @inlined
 def _leave_tree(
-    grammar: Grammar, characters: int, words: int, node: int, gain: np.ndarray, floor: float, out: States
+    grammar: Grammar, memo: Memo, characters: int, words: int, node: int, gain: np.ndarray, floor: float, out: States
 ) -> int:
     n_out, is_entry, log_entry, after_entry = 0, grammar.tree.is_entry[node], math.inf, words
     for mark in grammar.marks:
         if gain[mark] > floor and (is_entry or grammar.is_hyphen[mark]):
-            log_prob, following = step(grammar.characters, characters, mark)
+            log_prob, following = _remembered_step(grammar, memo, characters, mark)
             if grammar.is_hyphen[mark] and log_prob + gain[mark] > floor:
                 n_out = _add(out, n_out, mark, following, ROOT, BROKEN, log_prob)
             if is_entry:
@@ -252,6 +288,23 @@ def _end_entry(grammar: Grammar, characters: int, words: int, node: int) -> tupl
     """What ending the word here adds to the price of the mark that follows, and the next word state."""
     log_prob, following = step(grammar.words, words, grammar.tree.first_word[node])
     return log_prob - _log_mass(grammar, words, node) - math.log1p(-grammar.letter_prob[characters]), following
+
+
+@inlined
+def _remembered_mass(grammar: Grammar, memo: Memo, words: int, node: int) -> float:
+    key, place = words << 32 | node, np.uint64((node + 977 * words) & (MEMO_SIZE - 1))
+    if memo.mass_key[place] != key:
+        memo.mass_key[place], memo.log_mass[place] = key, _log_mass(grammar, words, node)
+    return memo.log_mass[place]
+
+
+@inlined
+def _remembered_step(grammar: Grammar, memo: Memo, characters: int, token: int) -> tuple[float, int]:
+    key, place = characters << 32 | token, np.uint64((token + 61 * characters) & (MEMO_SIZE - 1))
+    if memo.step_key[place] != key:
+        memo.step_key[place] = key
+        memo.step_log_prob[place], memo.step_state[place] = step(grammar.characters, characters, token)
+    return memo.step_log_prob[place], memo.step_state[place]
 
 
 @inlined

@@ -80,7 +80,9 @@ class ModelBuilder:
     def _model(self, optical: OpticalModel) -> Model:
         lm, lexicon = self.tuning_language
         weights = replace(self.recipe.weights(self.settings), unlisted_share=self.inputs.outside.unlisted_share)
-        model = Model(self.settings, self.counts, self.widths, *optical, lm, lexicon, weights, USUAL, {})
+        model = Model(
+            self.settings, self.counts, self.inputs.spacing, self.widths, *optical, lm, lexicon, weights, USUAL, {}
+        )
         return model.with_language(lm, lexicon)
 
     def _own_lms(self, without: set[int]) -> Lms:

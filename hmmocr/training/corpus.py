@@ -1,6 +1,6 @@
 """Checking transcribed lines, and turning them into normalised ink with its units."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from hmmocr.document import Page
 from hmmocr.errors import ErrorHandler, InputError
 from hmmocr.hmm.topology import MARGIN_UNIT
 from hmmocr.image.loading import load_grey
-from hmmocr.image.normalization import Writing, find_writing
+from hmmocr.image.normalization import Placement, Writing, find_writing
 from hmmocr.image.width import MAX_STRETCH, WidthCues, WidthModel
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress, log
@@ -46,6 +46,8 @@ class Sample(NamedTuple):
     """With a margin at each end."""
     held_back: bool
     """Whether the line must first serve for tuning."""
+    source: Callable[[], tuple[Writing, Placement]]
+    """Opens the image again."""
 
 
 class LeftOut:
@@ -117,8 +119,9 @@ def make_samples(
         if widths.stretch(line.cues, units) > MAX_STRETCH and len(units) > 3:
             return None
         scale = widths.fit(line.cues, units) if "width" in settings.normalize else widths.guess(line.cues)
-        ink, _ = line.writing(settings).render(scale)
-        return Sample(line.page.label, ink, np.pad(units, 1, constant_values=MARGIN_UNIT), index in held_back)
+        ink, placement = line.writing(settings).render(scale)
+        units = np.pad(units, 1, constant_values=MARGIN_UNIT)
+        return Sample(line.page.label, ink, units, index in held_back, lambda: (line.writing(settings), placement))
 
     samples = workers.map(render, range(len(lines)))
     for line, sample in zip(lines, samples, strict=True):

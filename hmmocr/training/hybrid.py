@@ -159,12 +159,9 @@ class HybridTrainer:
         used = [i for i, path in enumerate(self.paths) if path[0] >= 0 and (use_all or not samples[i].held_back)]
         if not used:
             raise InputError("Every line has fewer frames than its states need. Ask for fewer states a letter.")
-        lines, paths = [samples[i] for i in used], [self.paths[i] for i in used]
-        rng = np.random.default_rng([self.job.settings.seed, sum(int(path.sum()) for path in paths)])
-        for word, path in list(lone_words(self.job, lines, paths, self.topology, rng)):
-            lines.append(word)
-            paths.append(path)
-        self.tape = Tape(lines, paths, self.topology, self.steps.xp)
+        lines = [(samples[i], self.paths[i]) for i in used]
+        shown, paths = zip(*lines, *lone_words(self.job, lines, self.topology), strict=True)
+        self.tape = Tape(shown, paths, self.topology, self.steps.xp)
 
     def _estimate_prior(self) -> None:
         counts = np.bincount(self.tape.states, minlength=self.topology.n_states) + 5.0

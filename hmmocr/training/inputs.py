@@ -11,6 +11,7 @@ from hmmocr.language import Alphabet
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress, log, part
 from hmmocr.settings import Settings
+from hmmocr.text.spacing import Spacing
 from hmmocr.training.corpus import CheckedLine, LeftOut, check_lines
 from hmmocr.training.language import OutsideLms
 
@@ -21,6 +22,7 @@ MIN_HELD_BACK_CHARACTERS, MAX_HELD_BACK_CHARACTERS = 150, 8000
 class TrainingInputs(NamedTuple):
     lines: list[CheckedLine]
     valid: list[CheckedLine]
+    spacing: Spacing
     outside: OutsideLms
     more_transcripts: list[str]
     """For the LMs only."""
@@ -40,9 +42,11 @@ class InputCheck:
         pages = read(data, on_error=note)
         return check_lines(pages, self.settings, self.workers, on_error=note, left_out=self.left_out, progress=progress)
 
-    def outside(self, lm_text: Sequence[PathLike], lms: Sequence[PathLike], alphabet: Alphabet) -> OutsideLms:
+    def outside(
+        self, lm_text: Sequence[PathLike], lms: Sequence[PathLike], alphabet: Alphabet, spacing: Spacing
+    ) -> OutsideLms:
         try:
-            return OutsideLms.read(lm_text, lms, alphabet, self.settings) if alphabet else OutsideLms()
+            return OutsideLms.read(lm_text, lms, alphabet, spacing, self.settings) if alphabet else OutsideLms()
         except InputError as error:
             self.bad_files.append(error)
             return OutsideLms()
@@ -71,9 +75,10 @@ def read_inputs(
     splits = {"training": check.lines(data, part(progress, 0, 0.8))}
     if valid is not None:
         splits["validation"] = check.lines(valid, part(progress, 0.8, 1))
-    outside = check.outside(lm_text, lms, count_tokens(splits["training"]))
+    spacing = Spacing.of(line.tokens for line in splits["training"])
+    outside = check.outside(lm_text, lms, count_tokens(splits["training"]), spacing)
     check.finish(**splits)
-    return TrainingInputs(splits["training"], splits.get("validation", []), outside, [], len(check.bad_lines))
+    return TrainingInputs(splits["training"], splits.get("validation", []), spacing, outside, [], len(check.bad_lines))
 
 
 def count_tokens(lines: Sequence[CheckedLine]) -> dict[str, int]:

@@ -12,6 +12,7 @@ from hmmocr.lm.mixing import best_weights, interpolate
 from hmmocr.lm.ngram import NGram
 from hmmocr.lm.pruning import prune
 from hmmocr.settings import Settings
+from hmmocr.text.spacing import Spacing
 from hmmocr.text.tokens import tokenize
 from hmmocr.text.words import split_words
 
@@ -34,12 +35,20 @@ class OutsideLms(NamedTuple):
 
     @classmethod
     def read(
-        cls, texts: Sequence[PathLike], lms: Sequence[PathLike], alphabet: Alphabet, settings: Settings
+        cls,
+        texts: Sequence[PathLike],
+        lms: Sequence[PathLike],
+        alphabet: Alphabet,
+        spacing: Spacing,
+        settings: Settings,
     ) -> "OutsideLms":
         characters, lexicon = read_lms(lms, alphabet)
         if not texts:
             return cls(Lms(), characters, lexicon)
-        name, mixed = ", ".join(map(str, texts)), estimate_lms(lambda: text_lines(texts), settings)
+        name, mixed = (
+            ", ".join(map(str, texts)),
+            estimate_lms(lambda: map(spacing.respacer(), text_lines(texts)), settings),
+        )
         assert mixed.characters is not None
         check_fit(mixed.characters, alphabet, name)
         small = (prune(lm, PRUNING) if lm and len(lm.token) > PRUNED_FROM_NGRAMS else lm for lm in mixed)

@@ -4,58 +4,69 @@ A short word or a lone mark gives little to measure, so it comes out at another 
 line. A network that has seen such words reads word images too.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 
 from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.hmm.topology import MARGIN_UNIT, Topology
-from hmmocr.image.normalization import HEIGHT, find_writing
+from hmmocr.image.normalization import HEIGHT, Placement, Writing, find_writing
 from hmmocr.image.width import WidthCues
 from hmmocr.training.corpus import Sample
 from hmmocr.training.job import Job
 
-LONE_SHARE = 0.15  # of the lines' frames
+LONE_SHARE = 0.12  # of the lines' tokens
 PAPER_FRAMES = 3  # added on each side, so that the neighbours on a tape are told from a line's
 
+Aligned = tuple[Sample, np.ndarray]
+"""With its path through its chain graph."""
 
-def lone_words(
-    job: Job, samples: Sequence[Sample], paths: Sequence[np.ndarray], topology: Topology, rng: np.random.Generator
-) -> Iterator[tuple[Sample, np.ndarray]]:
-    """A random choice that favours short words, each with its path."""
+
+def lone_words(job: Job, lines: Sequence[Aligned], topology: Topology) -> list[Aligned]:
+    """A random choice that favours short words."""
     spans = []
-    for line, sample in enumerate(samples):
+    for line, (sample, _) in enumerate(lines):
         gaps = np.flatnonzero((sample.units == job.space_unit) | (sample.units == MARGIN_UNIT))
         spans += [(line, *ends) for ends in pairwise(gaps) if len(gaps) > 2]
-    lengths = np.array([after - before for _, before, after in spans])
-    n_frames = LONE_SHARE * sum(map(len, paths))
-    for index in np.argsort(rng.exponential(lengths)):
+    rng = np.random.default_rng([job.settings.seed, sum(int(path.sum()) for _, path in lines)])
+    lengths = np.array([after - before for _, before, after in spans], int)
+    order = np.argsort(rng.exponential(lengths))
+    chosen = defaultdict(list)
+    for index in order[lengths[order].cumsum() <= LONE_SHARE * lengths.sum()]:
         line, before, after = spans[index]
-        if n_frames > 0 and (word := _cut(job, samples[line], paths[line], before, after, topology, rng)):
-            n_frames -= len(word[1])
-            yield word
+        chosen[line].append((before, after, rng.random()))
+
+    def cut_line(line: int) -> list[Aligned | None]:
+        source = lines[line][0].source()
+        return [_cut(job, lines[line], source, topology, *word) for word in chosen[line]]
+
+    return list(filter(None, chain.from_iterable(job.workers.map(cut_line, list(chosen)))))
 
 
 def _cut(
-    job: Job, line: Sample, path: np.ndarray, before: int, after: int, topology: Topology, rng: np.random.Generator
-) -> tuple[Sample, np.ndarray] | None:
-    """The word between two gaps of a line."""
-    units, first_states = line.units[before + 1 : after], np.cumsum([0, *topology.lengths[line.units]])
-    edges = FRAME_COLUMNS * np.searchsorted(path, first_states[[before, before + 1, after, after + 1]])
-    darkness = line.ink.sum(0, dtype=np.int32)
-    left, right = (start + darkness[start : end + 1].argmin() for start, end in edges.reshape(2, 2))
-    paper = np.pad(255 - line.ink[:, left : right + 1], ((0, 0), (1, 1)), constant_values=255)
-    if not len(units) or (writing := find_writing(paper, job.settings.normalize)) is None:
+    job: Job, line: Aligned, source: tuple[Writing, Placement], topology: Topology, before: int, after: int, fit: float
+) -> Aligned | None:
+    """The word between two gaps. `fit` runs from the width of a first reading to that of a second."""
+    (sample, path), (whole, placement) = line, source
+    units, first_states = sample.units[before + 1 : after], np.cumsum([0, *topology.lengths[sample.units]])
+    gaps = FRAME_COLUMNS * np.searchsorted(path, first_states[[before, before + 1, after, after + 1]]).reshape(2, 2)
+    darkness = sample.ink.sum(0, dtype=np.int32)
+    left, right = (start + darkness[start : end + 1].argmin() for start, end in gaps)
+    grey, x0_px = whole.cut(placement, left, right + 1)
+    if not grey.size or (writing := find_writing(grey, job.settings.normalize)) is None:
         return None
     cues = WidthCues.of(writing)
-    guessed, fitted = job.widths.guess(cues), job.widths.fit(cues, units)  # a first reading's width, and a second's
-    ink, placement = writing.render(guessed + rng.random() * (fitted - guessed))
-    x_px, _ = placement.to_image(np.arange(1, ink.shape[1], FRAME_COLUMNS), HEIGHT / 2)
+    ink, own = writing.render((1 - fit) * job.widths.guess(cues) + fit * job.widths.fit(cues, units))
+    x_px, y_px = own.to_image(np.arange(1, ink.shape[1], FRAME_COLUMNS), HEIGHT / 2)
+    frames = placement.to_column(x0_px + x_px, y_px).astype(int) // FRAME_COLUMNS
     n_states = first_states[after] - first_states[before + 1]
-    states = path.take((left - 1 + x_px).astype(int) // FRAME_COLUMNS, mode="clip") - first_states[before + 1] + 1
-    if len(states) < n_states / 2 + 2:
+    if len(frames) < n_states / 2 + 2:
         return None
-    states = np.pad(states.clip(0, n_states + 1), PAPER_FRAMES, constant_values=(0, n_states + 1))
+    states = (np.maximum.accumulate(path.take(frames, mode="clip")) - first_states[before + 1] + 1).clip(
+        0, n_states + 1
+    )
     ink = np.pad(ink, ((0, 0), (PAPER_FRAMES * FRAME_COLUMNS,) * 2))
-    return line._replace(ink=ink, units=np.pad(units, 1, constant_values=MARGIN_UNIT)), states
+    word = sample._replace(ink=ink, units=np.pad(units, 1, constant_values=MARGIN_UNIT))
+    return word, np.pad(states, PAPER_FRAMES, constant_values=(0, n_states + 1))

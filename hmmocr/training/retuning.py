@@ -34,7 +34,7 @@ def retune(
     settings, workers = model.settings, check.workers
     lines = [] if valid is None else check.lines(valid, part(progress, 0, 0.05))
     progress("Estimating the LMs", 0.05)
-    outside = check.outside(lm_text, lms, model.alphabet)
+    outside = check.outside(lm_text, lms, model.alphabet, model.spacing)
     check.finish(**({} if valid is None else {"validation": lines}))
     own = Lms(model.lm, model.words)
     model = model.with_language(*outside.joined(own, outside.weights(own, [line.text for line in lines])))

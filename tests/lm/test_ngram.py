@@ -6,6 +6,7 @@ import pytest
 from hmmocr.errors import InputError
 from hmmocr.lm.arpa import read_arpa, write_arpa
 from hmmocr.lm.kneser_ney import _discounts, estimate
+from tests.search.cases import step
 
 TEXT = ["the cat sat on the mat", "the rat ate the hat", "a cat and a rat met at the gate", "that is that"]
 PRUNED = """\\data\\
@@ -32,7 +33,7 @@ ngram 3=1
 
 
 def total_probability(lm, state):
-    return sum(math.exp(lm.step(state, token)[0]) for token in range(len(lm.vocabulary)))
+    return sum(math.exp(step(lm, state, token)[0]) for token in range(len(lm.vocabulary)))
 
 
 @pytest.mark.parametrize("order", [0, 1, 2, 3, 6, 12])
@@ -84,6 +85,8 @@ def test_a_pruned_arpa_file_backs_off_as_the_format_says(tmp_path, saved):
         ("-0.3\ta", "x\ta", "line 10"),
         ("-0.3\ta", "nan\ta", "line 10"),
         ("<s> a b", "a a b", "line 18"),
+        ("<s> a b", "<s> a z", "line 18"),
+        ("-0.3\ta", "0.3\ta", "line 10"),
         ("ngram 2=2", "ngram 2=3", "declared"),
         ("\\end\\", "", "cut short"),
         ("\\data\\", "", "not an ARPA file"),
@@ -101,4 +104,4 @@ def test_added_tokens_share_the_unknown_mass_and_change_nothing_else():
     assert wider.vocabulary[-2:] == ("q", "z")
     assert wider.score(TEXT[0]) == pytest.approx(lm.score(TEXT[0]))
     assert wider.score("aq") == pytest.approx(lm.score("aq") - math.log(3))
-    assert total_probability(wider, wider.step(1, 3)[1]) == pytest.approx(1, abs=1e-5)
+    assert total_probability(wider, step(wider, 1, 3)[1]) == pytest.approx(1, abs=1e-5)

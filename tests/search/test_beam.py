@@ -2,21 +2,14 @@ import numpy as np
 import pytest
 
 from hmmocr.hmm.graph import graph_from_arcs
-from hmmocr.hmm.topology import chain_graph, left_to_right
+from hmmocr.hmm.topology import chain_graph
 from hmmocr.hmm.trellis import viterbi
-from hmmocr.lm.kneser_ney import estimate
-from hmmocr.lm.ngram import END_ID, START_ID
-from hmmocr.search.beam import NO_UNIT, SearchWeights, beam_search
+from hmmocr.lm.automaton import END_ID, START_ID
+from hmmocr.search.beam import NO_UNIT, SearchWeights
+from hmmocr.search.paths import best_path, text_of
+from tests.search.cases import random_case, search, step
 
 UNITS = np.array([0, 0, NO_UNIT, 1, 2, 3], np.int32)  # of <s>, </s>, <unk>, a, b and c
-
-
-def random_case(seed, n_frames):
-    rng = np.random.default_rng(seed)
-    lengths = np.array([1, *rng.integers(1, 5, 3)])
-    topology = left_to_right(lengths, log_skip=[-2, -np.inf][seed % 2], stay=rng.uniform(0.2, 0.8, lengths.sum()))
-    lm = estimate([rng.choice(list("abc"), 6) for _ in range(4)], order=seed % 5, vocabulary="abc")
-    return 4 * rng.normal(size=(n_frames, topology.n_states)), topology, lm
 
 
 def expanded_graph(topology, lm, weights):
@@ -30,7 +23,7 @@ def expanded_graph(topology, lm, weights):
         arcs += zip(first[state] + hmm.source, first[state] + hmm.target, hmm.weight, strict=True)
         final += list(hmm.final if state == 1 + END_ID else np.full(len(hmm.final), -np.inf))
         for token in [] if state == 1 + END_ID else [END_ID, 3, 4, 5]:
-            log_prob, following = lm.step(state, token)
+            log_prob, following = step(lm, state, token)
             target = first[1 + END_ID if token == END_ID else following]
             cost = weights.lm_weight * (log_prob + weights.bonus)
             arcs += [(first[state] + own, target, leave + cost) for own, leave in enumerate(hmm.final)]
@@ -45,31 +38,31 @@ def expanded_graph(topology, lm, weights):
 def test_a_wide_beam_equals_exact_viterbi(seed):
     scores, topology, lm = random_case(seed, n_frames=2 + 3 * seed)
     weights = SearchWeights(lm_weight=0.5 + seed / 8, bonus=seed % 3 - 1, beam=1e4)
-    path = beam_search(scores, topology, lm.automaton, UNITS, weights).best_path()
-    bonuses = weights.bonus * (len(path.token) - 1)
-    value = path.emission_score.sum() + weights.lm_weight * (path.lm_score.sum() + bonuses)
-    assert value == pytest.approx(viterbi(expanded_graph(topology, lm, weights), scores).log_likelihood, abs=1e-3)
-    assert path.lm_score.sum() == pytest.approx(lm.score(lm.vocabulary[t] for t in path.token[1:-1]), abs=1e-4)
-    assert [0, *path.end_frame] == [*path.start_frame, len(scores)]
-    for token, start, end, emission, _, _ in zip(*path, strict=True):
-        alone = viterbi(chain_graph(topology, UNITS[[token]]), scores[start:end])
+    lattice = search(scores, topology, lm, weights)
+    path = best_path(lattice)
+    exact = viterbi(expanded_graph(topology, lm, weights), scores).log_likelihood
+    own = viterbi(chain_graph(topology, UNITS[[START_ID, *path.token, END_ID]]), scores).log_likelihood
+    lm_score = lm.score(text_of(lattice, path))
+    assert own + weights.lm_weight * (lm_score + weights.bonus * (len(path.token) + 1)) == pytest.approx(
+        exact, abs=1e-3
+    )
+    assert path.lm_score == pytest.approx(lm.log_probs(path.token), abs=1e-4)
+    for source, target, token, emission, _, _ in zip(*lattice.arcs.take(slice(None, None, 29)), strict=True):
+        alone = viterbi(chain_graph(topology, UNITS[[token]]), scores[lattice.frame[source] : lattice.frame[target]])
         assert emission == pytest.approx(alone.log_likelihood, abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_narrowest_search_still_ends(seed):
-    scores, topology, lm = random_case(seed, n_frames=80)
-    path = beam_search(scores, topology, lm.automaton, UNITS, SearchWeights(1, 0, 0.1, max_instances=1)).best_path()
-    assert (path.token[0], path.token[-1], path.end_frame[-1]) == (START_ID, END_ID, 80)
+    lattice = search(*random_case(seed, n_frames=80), SearchWeights(1, 0, 0.1, max_instances=1))
+    assert (lattice.arcs.token[0], lattice.arcs.token[-1], lattice.frame[-1]) == (START_ID, END_ID, 80)
 
 
 def test_a_token_with_no_unit_is_never_read():
-    scores, topology, lm = random_case(3, n_frames=200)
     units = np.array([0, 0, NO_UNIT, 1, NO_UNIT, 3], np.int32)
-    lattice = beam_search(scores, topology, lm.automaton, units, SearchWeights(1, 0, 50))
-    assert set(lattice.token) == {START_ID, END_ID, 3, 5}
+    lattice = search(*random_case(3, n_frames=200), SearchWeights(1, 0, 50), units=units)
+    assert set(lattice.arcs.token) == {START_ID, END_ID, 3, 5}
 
 
 def test_one_frame_holds_no_line():
-    scores, topology, lm = random_case(0, n_frames=1)
-    assert beam_search(scores, topology, lm.automaton, UNITS, SearchWeights(1, 0, 10)) is None
+    assert search(*random_case(0, n_frames=1), SearchWeights(1, 0, 10)) is None

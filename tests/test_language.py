@@ -1,0 +1,148 @@
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import hmmocr
+from examples.make_lines import WORDS, draw_line, sentence
+from hmmocr.lm.arpa import write_arpa
+from hmmocr.lm.kneser_ney import estimate
+from hmmocr.search.paths import best_path, text_of
+from hmmocr.search.rescoring import KenlmRescorer
+
+
+@pytest.fixture
+def read(cnn, rng):
+    return lambda text, **options: hmmocr.recognize(draw_line(text, rng), cnn, **options)[0].lines[0]
+
+
+def arpa(folder, lines, order=3):
+    write_arpa(estimate(lines, order=order), path := folder / f"{len(list(folder.iterdir()))}.arpa")
+    return path
+
+
+def test_a_closed_lexicon_takes_care_of_capitals_digits_and_punctuation(read):
+    assert (
+        read("Bridge 1755, salt barley.", lexicon=["bridge", "salt barley", "salted"]).text
+        == "Bridge 1755, salt barley."
+    )
+
+
+def test_a_lexicon_forces_its_spelling_if_nothing_is_rejected(read):
+    assert read("market", lexicon=["marked", "winter"], reject=False).text == "marked"
+
+
+def test_a_word_outside_a_closed_lexicon_is_rejected_and_its_neighbours_stay_apart(read, caplog):
+    line = read("the harbour was", lexicon=["the", "was", "winter"], n_best=1)
+    assert (line.text, [word.text for word in line.rejected]) == ("the was", ["harbour"])
+    assert line.words[0].box.x1 <= line.rejected[0].box.x0 and line.alternatives[0].text == line.text
+    assert "rejected" in caplog.text
+
+
+def test_an_open_vocabulary_spells_unknown_words_and_prefers_known_ones(read, tmp_path):
+    lm = arpa(tmp_path, [["the", "márket", "was", "heavy"]] * 30)
+    assert read("the market was seven dozen", lm=lm).text == "the márket was seven dozen"
+
+
+def test_a_broken_word_goes_on_in_the_next_line_of_its_page(cnn, rng):
+    # The corpus has no hyphen, so the full stop's HMM stands in for it.
+    model = replace(cnn, alphabet={"-" if token == "." else token: n for token, n in cnn.alphabet.items()})
+    model = replace(model, lm=replace(cnn.lm, vocabulary=tuple(own.replace(".", "-") for own in cnn.lm.vocabulary)))
+    images = [draw_line(text, rng) for text in ("the har.", "bour was")]
+
+    def texts(*groups):
+        pages = [hmmocr.Page("", image, group=group) for image, group in zip(images, groups, strict=True)]
+        return [page.text for page in hmmocr.recognize(pages, model, lexicon=["the", "harbour", "was"])]
+
+    assert texts("1", "1") == ["the har-", "bour was"]
+    assert texts("1", "2") == texts("", "") == ["the har-", "was"]
+
+
+def test_entries_that_cannot_be_drawn_are_counted_and_shown(read, caplog, tmp_path):
+    (tmp_path / "words.txt").write_bytes("\ufeffmarket \r\n\r\nwinter\r\nЖук\r\nmarket\r\n".encode())
+    assert read("market", lexicon=tmp_path / "words.txt").text == "market"
+    assert "1 of 3 entries" in caplog.text and "Жук" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [([" "], "no entry"), (["the\t12"], "line 1 has several columns"), (["שלום"], "another script")],
+)
+def test_a_lexicon_that_cannot_serve_is_refused(read, entries, cause):
+    with pytest.raises(hmmocr.InputError, match=cause):
+        read("the", lexicon=entries)
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ([["THE", "MARKET"]], "wrong case"),
+        (["THE MARKET"], "wrong case"),
+        ([["שלום", "עולם"]], "another script"),
+        (["שלום עולם"], "another script"),
+        (["the|market"], "gap between words"),
+    ],
+)
+def test_an_lm_that_cannot_serve_is_refused(read, tmp_path, lines, cause):
+    with pytest.raises(hmmocr.InputError, match=cause):
+        read("the", lm=arpa(tmp_path, lines))
+
+
+@pytest.mark.parametrize("split", [list, str.split])
+def test_kenlm_rescores_the_lattice(gmm, rng, tmp_path, split):
+    pytest.importorskip("kenlm")
+    usual = [split(sentence(rng).replace("market", "marked")) for _ in range(300)]
+    plain = replace(gmm, lm=estimate([], order=0, vocabulary=gmm.alphabet)).with_weights(lm_weight=60, beam=9)
+    lattice = hmmocr.recognize(draw_line("the market was", rng), plain, lattices=True)[0].lines[0].lattice
+    rescored = KenlmRescorer(arpa(tmp_path, usual), gmm.lm)(lattice)  # kenlm opens ARPA as it does binary files
+    assert (
+        "marked" not in text_of(lattice, best_path(lattice))
+        and text_of(rescored, best_path(rescored)) == "the marked was"
+    )
+    with pytest.raises(hmmocr.InputError, match="case or script"):
+        KenlmRescorer(arpa(tmp_path, [split("THE SHIP WAS SENT")]), gmm.lm)
+
+
+def test_a_damaged_kenlm_binary_is_named(read, tmp_path):
+    (tmp_path / "lm.bin").write_bytes(b"mmap lm http://kheafield.com/code format version 5\n\0")
+    with pytest.raises(hmmocr.HmmocrError, match=r"lm\.bin is a KenLM binary model"):
+        read("the", lm=tmp_path / "lm.bin")
+
+
+def test_a_model_takes_new_text_without_training(run, gmm_path, gmm, corpus, tmp_path, rng):
+    (tmp_path / "more.txt").write_text("the brigade was sent .\n" * 5)
+    out = tmp_path / "new.hmmocr"
+    done = run(
+        "train", "--from", gmm_path, "--lm-text", tmp_path / "more.txt", "--valid", corpus / "test.tsv", "-o", out
+    )
+    assert done.returncode == 0 and "validation lines: CER" in done.stderr
+    model = hmmocr.load(out)
+    assert model.uses_words and {"brigade", *WORDS[:9]} <= set(model.lexicon.entries)
+    assert model.lm.score("was sent.") > model.lm.score("was sent .")  # spaced as the transcripts are
+    np.testing.assert_array_equal(model.emissions.mixtures.gaussians.means, gmm.emissions.mixtures.gaussians.means)
+    with pytest.raises(hmmocr.UsageError, match="mixtures cannot change"):
+        hmmocr.train(start=gmm, mixtures=2)
+
+
+def test_n_best_lists_and_lattices_through_the_command(run, gmm_path, corpus, unseen, tmp_path):
+    test, out = corpus / "test.tsv", tmp_path / "out.tsv"
+    assert run("recognize", test, "-m", gmm_path, "--n-best", 4, "-o", out).returncode == 0
+    header, *rows = (row.split("\t") for row in out.read_text().splitlines())
+    assert header[3:] == ["rank"] and [row[3] for row in rows[:5]] == list("12341")
+    assert len({row[1] for row in rows[:4]}) == 4 and sum(float(row[2]) for row in rows[:4]) < 1.001
+    assert hmmocr.evaluate(test, hypotheses=out) == hmmocr.evaluate(test, model=gmm_path)
+    row = json.loads(run("recognize", unseen[0].image, "-m", gmm_path, "--n-best", 2, "--format", "jsonl").stdout)
+    assert row["alternatives"][0]["text"] == row["text"] and 0.5 < row["words"][0]["glyphs"][0]["confidence"] <= 1
+    assert run("recognize", test, "-m", gmm_path, "--n-best", 2, "--format", "text").returncode == 2
+
+    slf = run("recognize", unseen[0].image, "-m", gmm_path, "--format", "slf").stdout
+    scale, penalty, n_nodes, n_links = map(
+        float, re.search(r"lmscale=(\S+) wdpenalty=(\S+)\nN=(\d+) L=(\d+)", slf).groups()
+    )
+    links, best = re.findall(r"^J=\d+ S=(\d+) E=(\d+) W=(\S+) a=(\S+) l=(\S+)", slf, re.MULTILINE), {"0": (0, "")}
+    for start, end, word, acoustic, lm in links:
+        total = best[start][0] + float(acoustic) + scale * float(lm) + penalty
+        best[end] = max(best.get(end, (-np.inf,)), (total, best[start][1] + word.replace("<space>", " ")))
+    assert (len(best), len(links)) == (n_nodes, n_links) and best[end][1] == f"<s>{row['text']}</s>"
