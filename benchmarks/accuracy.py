@@ -6,26 +6,17 @@ python benchmarks/accuracy.py gmm|cnn|tandem [CORPUS...]. Models and their train
 import argparse
 import json
 import sys
-from dataclasses import replace
 
 from measuring import CACHE, CORPORA, SHARED, manifest, run, train
 
 import hmmocr
 from hmmocr.lm.kneser_ney import estimate
-from hmmocr.parallel import Workers
-from hmmocr.progress import silent
-from hmmocr.training.corpus import LeftOut, check_lines
-from hmmocr.training.tuning import TUNING_CHARACTERS, even_sample, tune
 
 
 def without_lm(model, corpus, jobs):
     """The same emissions with all characters equally likely, and the search tuned again."""
-    model = replace(model, lm=estimate([], order=0, vocabulary=model.alphabet[1:]))
-    with Workers(jobs) as workers:
-        pages = hmmocr.read(manifest(corpus, "valid"))
-        lines = check_lines(pages, model.settings, workers, on_error=sys.exit, left_out=LeftOut(), progress=silent)
-        weights, _ = tune(model, even_sample(lines, TUNING_CHARACTERS), workers, "cpu", silent)
-    return replace(model, weights=weights)
+    model = model.with_language(estimate([], order=0, vocabulary=model.alphabet), None).with_weights(unlisted_share=1)
+    return hmmocr.train(start=model, valid=manifest(corpus, "valid"), jobs=jobs)
 
 
 def score(model, corpus, jobs, out):

@@ -76,7 +76,7 @@ def test_a_lexicon_that_cannot_serve_is_refused(read, entries, cause):
 
 
 @pytest.mark.parametrize(
-    ("lines", "cause"),
+    ("text", "cause"),
     [
         ([["THE", "MARKET"]], "wrong case"),
         (["THE MARKET"], "wrong case"),
@@ -85,16 +85,16 @@ def test_a_lexicon_that_cannot_serve_is_refused(read, entries, cause):
         (["the|market"], "gap between words"),
     ],
 )
-def test_an_lm_that_cannot_serve_is_refused(read, tmp_path, lines, cause):
+def test_an_lm_that_cannot_serve_is_refused(read, tmp_path, text, cause):
     with pytest.raises(hmmocr.InputError, match=cause):
-        read("the", lm=arpa(tmp_path, lines))
+        read("the", lm=arpa(tmp_path, text))
 
 
 @pytest.mark.parametrize("split", [list, str.split])
 def test_kenlm_rescores_the_lattice(gmm, rng, tmp_path, split):
     pytest.importorskip("kenlm")
     usual = [split(sentence(rng).replace("market", "marked")) for _ in range(300)]
-    plain = replace(gmm, lm=estimate([], order=0, vocabulary=gmm.alphabet)).with_weights(lm_weight=60, beam=9)
+    plain = replace(gmm, lm=estimate([], order=0, vocabulary=gmm.alphabet)).with_weights(lm_weight=20, bonus=4, beam=12)
     lattice = hmmocr.recognize(draw_line("the market was", rng), plain, lattices=True)[0].lines[0].lattice
     rescored = KenlmRescorer(arpa(tmp_path, usual), gmm.lm)(lattice)  # kenlm opens ARPA as it does binary files
     assert (

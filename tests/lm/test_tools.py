@@ -91,7 +91,7 @@ def test_pruning_drops_exactly_the_ngrams_whose_loss_costs_less_than_the_thresho
         if lost * np.exp(whole.log_prob[max(history, 1 + END_ID)]) >= np.log1p(threshold):
             expected.append(node)
     pruned = prune(whole, threshold)
-    assert 10 < len(expected) < 80
+    assert 10 < len(expected) < len(whole.token[whole.levels[1]]) - 10
     np.testing.assert_array_equal(pruned.log_prob[pruned.levels[1]], whole.log_prob[expected])
 
 

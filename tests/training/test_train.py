@@ -65,7 +65,7 @@ def test_all_problems_are_listed_at_once_and_skip_bad_goes_on(lines, tmp_path, c
 
 
 def test_validation_text_stays_out_of_the_lm_and_lm_text_goes_in(lines, tmp_path, rng):
-    (tmp_path / "more.txt").write_text("ß\n")
+    (tmp_path / "more.txt").write_text("the straße\n")
     valid = [(draw_line("the ship", rng), "the shiþ")]
     model = hmmocr.train(lines[:10], valid=valid, lm_text=tmp_path / "more.txt", lm_weight=7, **QUICK["gmm"])
     assert "ß" in model.lm.vocabulary and "þ" not in model.lm.vocabulary
