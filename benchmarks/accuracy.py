@@ -5,9 +5,8 @@ python benchmarks/accuracy.py gmm|cnn|tandem [CORPUS...]. Models and their train
 
 import argparse
 import json
-import sys
 
-from measuring import CACHE, CORPORA, SHARED, manifest, run, train
+from measuring import CACHE, CORPORA, manifest, score, train
 
 import hmmocr
 from hmmocr.lm.kneser_ney import estimate
@@ -17,12 +16,6 @@ def without_lm(model, corpus, jobs):
     """The same emissions with all characters equally likely, and the search tuned again."""
     model = model.with_language(estimate([], order=0, vocabulary=model.alphabet), None).with_weights(unlisted_share=1)
     return hmmocr.train(start=model, valid=manifest(corpus, "valid"), jobs=jobs)
-
-
-def score(model, corpus, jobs, out):
-    hmmocr.write(hmmocr.recognize(manifest(corpus, "test"), model, jobs=jobs), out)
-    rates = json.loads(run(sys.executable, SHARED / "score.py", "text", manifest(corpus, "test"), out).output)
-    return f"{rates['cer']:.2f} | {rates['wer']:.1f}"
 
 
 def main():
@@ -38,8 +31,8 @@ def main():
             training = train(corpus, path, "--emissions", args.emissions, "--jobs", args.jobs)
             path.with_suffix(".json").write_text(json.dumps(training._asdict()))
         cost, model = json.loads(path.with_suffix(".json").read_text()), hmmocr.load(path)
-        plain = score(without_lm(model, corpus, args.jobs), corpus, args.jobs, path.with_suffix(".no-lm.tsv"))
-        rates = score(model, corpus, args.jobs, path.with_suffix(".tsv"))
+        test, models = manifest(corpus, "test"), (model, without_lm(model, corpus, args.jobs))
+        rates, plain = (score(test, hmmocr.recognize(test, own, jobs=args.jobs)) for own in models)
         print(f"| {corpus} | {rates} | {plain} | {cost['cpu_s']:.0f} | {cost['peak_mb']:.0f} |", flush=True)
 
 

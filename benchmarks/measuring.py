@@ -1,5 +1,6 @@
 """What the benchmarks share: where the corpora are, and how a process or a function is timed."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -51,6 +52,16 @@ def run(*command):
 
 def train(corpus, model, *options):
     return run(HMMOCR, "train", manifest(corpus, "train"), "--valid", manifest(corpus, "valid"), "-o", model, *options)
+
+
+def score(test, readings):
+    """CER and WER by the independent scorer, as two cells of a table."""
+    import hmmocr
+
+    with tempfile.TemporaryDirectory() as folder:
+        hmmocr.write(readings, out := Path(folder, "readings.tsv"))
+        rates = json.loads(run(sys.executable, SHARED / "score.py", "text", test, out).output)
+    return f"{rates['cer']:.2f} | {rates['wer']:.1f}"
 
 
 def median_cpu_s(function, repeats=5):

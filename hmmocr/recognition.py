@@ -11,7 +11,7 @@ from hmmocr.files import PathLike, Paths, paths_of
 from hmmocr.formats.inputs import Data, iter_pages
 from hmmocr.formats.lm_file import is_kenlm_binary
 from hmmocr.image.loading import load_grey
-from hmmocr.image.normalization import MAX_COLUMNS, find_writing
+from hmmocr.image.normalization import MAX_COLUMNS, Writing, find_writing
 from hmmocr.image.width import WidthCues
 from hmmocr.language import Entries
 from hmmocr.lattice import Lattice
@@ -110,8 +110,7 @@ def _with_language(
 
 class _Result(NamedTuple):
     page: Page
-    reading: Reading | None = None
-    shape: tuple[int, ...] = ()
+    read: tuple[Reading, Writing] | None = None
 
 
 @dataclass(frozen=True)
@@ -135,27 +134,28 @@ class _Reader:
                 results.append(_Result(replace(page, lines=(self._blank(),))))
             except InputError as error:
                 results.append(error)
-        for index, reading in zip(writings, read_writings(model, self.scorer, list(writings.values())), strict=True):
-            shape = writings[index].grey.shape
-            results[index] = _Result(replace(pages[index], lines=(self._line(reading, shape),)), reading, shape)
+        readings = read_writings(model, self.scorer, list(writings.values()))
+        for (index, writing), reading in zip(writings.items(), readings, strict=True):
+            results[index] = _Result(replace(pages[index], lines=(self._line(reading, writing),)), (reading, writing))
         return results
 
     def in_context(self, result: _Result, before: Page | None) -> Page:
         """Search again if the line before, on the same page, ended in the middle of a word."""
-        page, reading, shape = result
+        page, read = result
         line_before = before.text or "" if before and page.group and before.group == page.group else ""
-        if reading is None or not (self.model.uses_words and broken_word(line_before)):
+        if read is None or not (self.model.uses_words and broken_word(line_before)):
             return page
+        reading, writing = read
         reading = reading.with_lattice(self.model.search(reading.scores, line_before=line_before))
-        return replace(page, lines=(self._line(reading, shape, line_before),))
+        return replace(page, lines=(self._line(reading, writing, line_before),))
 
     def _blank(self) -> Line:
         return Line("", 1.0, alternatives=(Alternative("", 1.0),) if self.n_best else ())
 
-    def _line(self, reading: Reading, shape: tuple[int, ...], line_before: str = "") -> Line:
+    def _line(self, reading: Reading, writing: Writing, line_before: str = "") -> Line:
         if (lattice := self.rescore(reading.lattice)) is not reading.lattice:
             reading = reading.with_lattice(lattice)
-        line = transcribe(self.model, reading, shape, reject=self.reject)
+        line = transcribe(self.model, reading, writing, reject=self.reject)
         if self.n_best is not None:
             line = with_alternatives(line, self.model, lattice, self.n_best)
             for widening in N_BEST_WIDENINGS:

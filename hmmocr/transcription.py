@@ -8,24 +8,26 @@ import numpy as np
 
 from hmmocr.document import Alternative, Box, Glyph, Line, Word
 from hmmocr.features.extraction import FRAME_COLUMNS
-from hmmocr.image.normalization import HEIGHT
+from hmmocr.image.normalization import HEIGHT, Writing
 from hmmocr.lattice import Arcs, Lattice
 from hmmocr.model import Model
 from hmmocr.reading import Reading
+from hmmocr.rejection import is_no_writing
 from hmmocr.search.paths import best_paths, text_of
 from hmmocr.text.tokens import SPACE
 
 PATHS_AN_ALTERNATIVE = 20  # many paths differ only in spaces at the ends, or in rejected words
 
 
-def transcribe(model: Model, reading: Reading, shape: tuple[int, ...], *, reject: bool) -> Line:
+def transcribe(model: Model, reading: Reading, writing: Writing, *, reject: bool) -> Line:
     path, evidence = reading.path, reading.evidence(model)
     if not len(evidence.words):  # there is ink, and none of it was read
         return Line("", 0.0)
     of_tokens, of_words, confidence = model.calibration.confidences(evidence)
     texts = [model.lm.vocabulary[token] for token in path.token.tolist()]
-    glyphs = list(map(Glyph, texts, _boxes(reading, shape), of_tokens.round(4).tolist()))
-    is_rejected = (path.is_unlisted & model.grammar.is_closed).tolist()
+    glyphs = list(map(Glyph, texts, _boxes(reading, writing.grey.shape), of_tokens.round(4).tolist()))
+    rejects_all = reject and is_no_writing(writing, len(texts), of_words)
+    is_rejected = (path.is_unlisted & model.grammar.is_closed | rejects_all).tolist()
     words: list[Word] = []
     rejected: list[Word] = []
     for (start, end), of_word in zip(evidence.words.tolist(), of_words.round(4).tolist(), strict=True):

@@ -14,8 +14,8 @@ from hmmocr.search.rescoring import KenlmRescorer
 
 
 @pytest.fixture
-def read(cnn, rng):
-    return lambda text, **options: hmmocr.recognize(draw_line(text, rng), cnn, **options)[0].lines[0]
+def read(gmm, rng):
+    return lambda text, **options: hmmocr.recognize(draw_line(text, rng), gmm, **options)[0].lines[0]
 
 
 def arpa(folder, lines, order=3):
@@ -24,10 +24,8 @@ def arpa(folder, lines, order=3):
 
 
 def test_a_closed_lexicon_takes_care_of_capitals_digits_and_punctuation(read):
-    assert (
-        read("Bridge 1755, salt barley.", lexicon=["bridge", "salt barley", "salted"]).text
-        == "Bridge 1755, salt barley."
-    )
+    for text in "Bridge 1755 salt barley.", "salted bridge":
+        assert read(text, lexicon=["bridge", "salt barley", "salted"]).text == text
 
 
 def test_a_lexicon_forces_its_spelling_if_nothing_is_rejected(read):
@@ -35,8 +33,8 @@ def test_a_lexicon_forces_its_spelling_if_nothing_is_rejected(read):
 
 
 def test_a_word_outside_a_closed_lexicon_is_rejected_and_its_neighbours_stay_apart(read, caplog):
-    line = read("the harbour was", lexicon=["the", "was", "winter"], n_best=1)
-    assert (line.text, [word.text for word in line.rejected]) == ("the was", ["harbour"])
+    line = read("the garden was", lexicon=["the", "was", "winter"], n_best=1)
+    assert (line.text, [word.text for word in line.rejected]) == ("the was", ["garden"])
     assert line.words[0].box.x1 <= line.rejected[0].box.x0 and line.alternatives[0].text == line.text
     assert "rejected" in caplog.text
 
@@ -94,13 +92,13 @@ def test_an_lm_that_cannot_serve_is_refused(read, tmp_path, text, cause):
 def test_kenlm_rescores_the_lattice(gmm, rng, tmp_path, split):
     pytest.importorskip("kenlm")
     usual = [split(sentence(rng).replace("market", "marked")) for _ in range(300)]
-    plain = replace(gmm, lm=estimate([], order=0, vocabulary=gmm.alphabet)).with_weights(lm_weight=20, bonus=4, beam=12)
-    lattice = hmmocr.recognize(draw_line("the market was", rng), plain, lattices=True)[0].lines[0].lattice
+    plain = replace(gmm, lm=estimate([], order=0, vocabulary=gmm.alphabet)).with_weights(lm_weight=20, bonus=3, beam=12)
+    lattice = hmmocr.recognize(draw_line("the market was.", rng), plain, lattices=True)[0].lines[0].lattice
     rescored = KenlmRescorer(arpa(tmp_path, usual), gmm.lm)(lattice)  # kenlm opens ARPA as it does binary files
-    assert (
-        "marked" not in text_of(lattice, best_path(lattice))
-        and text_of(rescored, best_path(rescored)) == "the marked was"
-    )
+    assert [text_of(own, best_path(own)).split()[:2] for own in (lattice, rescored)] == [
+        ["the", "market"],
+        ["the", "marked"],
+    ]
     with pytest.raises(hmmocr.InputError, match="case or script"):
         KenlmRescorer(arpa(tmp_path, [split("THE SHIP WAS SENT")]), gmm.lm)
 

@@ -54,6 +54,20 @@ def test_a_speck_and_noise_give_no_nan_and_less_confidence_than_writing(model, u
     assert all(0 <= confidence <= 1 for confidence in odd) and odd[1] < writing
 
 
+def test_noise_and_rules_are_rejected_unless_a_reading_is_forced(model, rng):
+    noise = np.where(rng.random((60, 600)) < 0.2, 0, 255).astype(np.uint8)
+    rule = np.pad(np.zeros((3, 700), np.uint8), 30, constant_values=255)
+    forced = hmmocr.recognize([noise, rule], model, reject=False)
+    assert any(page.text for page in forced)
+    for page, seen in zip(hmmocr.recognize([noise, rule], model), forced, strict=True):
+        assert (page.text, page.lines[0].confidence, page.lines[0].rejected) == ("", 0, seen.lines[0].words)
+
+
+def test_writing_that_fits_poorly_is_not_rejected(model, unseen):
+    upside_down = [Image.open(page.image).rotate(180) for page in unseen]
+    assert all(page.text for page in hmmocr.recognize(upside_down, model))
+
+
 def test_word_boxes_lie_on_their_ink(model, rng):
     words = [
         np.asarray(ImageOps.autocontrast(draw_line(word, np.random.default_rng(3)))) for word in ("market", "bridge")

@@ -1,0 +1,62 @@
+"""What a large word n-gram costs to estimate, to load and to search with. Run accuracy.py and english.py first.
+
+python benchmarks/versus_kenlm.py, with the kenlm extra.
+"""
+
+import logging
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import CACHE, HMMOCR, manifest, median_cpu_s, run, score, use_one_core
+
+use_one_core()
+import kenlm
+
+import hmmocr
+from hmmocr.image.loading import load_grey
+from hmmocr.image.normalization import find_writing
+from hmmocr.reading import read_writings
+
+
+def measure_estimation(work):
+    lines = (CACHE / "english-10m.txt").read_text(encoding="utf-8").splitlines(keepends=True)
+    (work / "tenth.txt").write_text("".join(lines[::10]), encoding="utf-8")
+    for unit in "words", "characters":
+        small, large = (
+            run(HMMOCR, "lm", text, "--unit", unit, "-o", work / "lm.arpa")
+            for text in (work / "tenth.txt", CACHE / "english-10m.txt")
+        )
+        print(f"{unit}: {large.cpu_s:.1f} s, {large.peak_mb:.0f} MB; {large.cpu_s / small.cpu_s:.1f}× a tenth of it")
+
+
+def measure_loading(model, arpa):
+    def load():
+        return model.with_lm(arpa).grammar
+
+    quiet, start = kenlm.Config(), time.process_time()
+    quiet.show_progress = False
+    load()
+    first_s = time.process_time() - start
+    ours, theirs = median_cpu_s(load), median_cpu_s(lambda: kenlm.Model(str(arpa), quiet))
+    print(f"loading: {first_s:.1f} s, then {ours:.2f} s; kenlm {theirs:.2f} s")
+
+
+def measure_search(model, arpa):
+    test = manifest("iam", "test")
+    writings = [find_writing(load_grey(page), model.settings.normalize) for page in hmmocr.read(test)]
+    scores = [own.scores for writing in writings for own in read_writings(model, model.scorer("cpu"), [writing])]
+    for name, own in ("characters", model.with_weights(unlisted_share=1)), ("words", model.with_lm(arpa)):
+        ms = 1000 * median_cpu_s(lambda: [own.search(line) for line in scores], 3) / len(scores)  # noqa: B023
+        print(f"search with {name}: {ms:.2f} ms a line; CER | WER: {score(test, hmmocr.recognize(test, own))}")
+
+
+logging.disable(logging.WARNING)
+with tempfile.TemporaryDirectory() as folder:
+    os.environ["XDG_CACHE_HOME"] = folder
+    iam, path = hmmocr.load(CACHE / "iam-cnn.hmmocr"), Path(folder, "words.arpa")
+    measure_estimation(Path(folder))
+    print("n-grams:", hmmocr.estimate_lm(CACHE / "english.txt", path, unit="words", max_tokens=50_000).ngrams)
+    measure_loading(iam, path)
+    measure_search(iam, path)
