@@ -1,6 +1,7 @@
 """Make the outside English text from conda-forge's nltk_data: python benchmarks/english.py NLTK_DATA/corpora
 
-.cache/benchmarks gets english.txt, for accuracy, and english-10m.txt, for scaling. Neither holds any of LOB.
+.cache/benchmarks gets english.txt, for accuracy, and ten-million.txt, which adds other languages, for scaling.
+Neither holds any of LOB.
 """
 
 import re
@@ -12,7 +13,7 @@ from measuring import CACHE
 PROSE = "brown/c[a-r][0-9][0-9]", "gutenberg/[ace]*.txt", "gutenberg/b[ru]*.txt", "gutenberg/mel*.txt", "abc/*.txt"
 MORE = (
     *("gutenberg/bible*.txt", "reuters/t*/*", "movie_reviews/*/*.txt"),
-    *("state_union/*.txt", "inaugural/*.txt", "europarl_raw/english/*"),
+    *("state_union/*.txt", "inaugural/*.txt", "europarl_raw/english/*", "europarl_raw/[dfs]*/*"),
 )
 
 
@@ -28,7 +29,11 @@ def lines(patterns):
 
 
 CACHE.mkdir(parents=True, exist_ok=True)
-for name, patterns in ("english.txt", PROSE), ("english-10m.txt", PROSE + MORE):
-    text = "".join(lines(patterns))
-    (CACHE / name).write_text(text, encoding="utf-8")
-    print(f"{name}: {len(text.split())} words")
+for name, patterns in ("english.txt", PROSE), ("ten-million.txt", PROSE + MORE):
+    n_words = 0
+    with open(CACHE / name, "w", encoding="utf-8") as file:
+        for line in lines(patterns):
+            if n_words < 10_000_000:
+                file.write(line)
+                n_words += len(line.split())
+    print(f"{name}: {n_words} words")

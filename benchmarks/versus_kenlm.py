@@ -21,12 +21,12 @@ from hmmocr.reading import read_writings
 
 
 def measure_estimation(work):
-    lines = (CACHE / "english-10m.txt").read_text(encoding="utf-8").splitlines(keepends=True)
+    lines = (CACHE / "ten-million.txt").read_text(encoding="utf-8").splitlines(keepends=True)
     (work / "tenth.txt").write_text("".join(lines[::10]), encoding="utf-8")
     for unit in "words", "characters":
         small, large = (
             run(HMMOCR, "lm", text, "--unit", unit, "-o", work / "lm.arpa")
-            for text in (work / "tenth.txt", CACHE / "english-10m.txt")
+            for text in (work / "tenth.txt", CACHE / "ten-million.txt")
         )
         print(f"{unit}: {large.cpu_s:.1f} s, {large.peak_mb:.0f} MB; {large.cpu_s / small.cpu_s:.1f}× a tenth of it")
 

@@ -15,13 +15,14 @@ from hmmocr.kernels import inlined, lean_kernel, widened
 from hmmocr.lattice import Arcs as LatticeArcs
 from hmmocr.lattice import Lattice
 from hmmocr.lm.automaton import END_ID, START_ID
-from hmmocr.search.grammar import Grammar, Memo, States, follow
+from hmmocr.search.grammar import BETWEEN, Grammar, Memo, States, follow
 from hmmocr.search.trace import NO_LINK, Arcs, Trace, cut_arcs
 
 NO_UNIT = -1
 LOST = np.float32(-np.inf)
 N_BUCKETS = 2048  # a power of two
 WIDENINGS = (1, 1.6, 2.5)
+WORD_START_SHARE = 0.6  # of the beam, in an open vocabulary: each history that starts a word searches it anew
 LOST_BEYOND = 25.0  # so far under the best path that cannot end, the best that can has lost its way
 
 
@@ -86,6 +87,7 @@ class _Limits(NamedTuple):
     scale: float
     bonus: float
     beam: float
+    word_start_share: float
     max_instances: int
 
 
@@ -108,8 +110,9 @@ def beam_search(
     stay, leave, _ = hmms.log_moves[hmms.first[END_ID]]
     margin = scores[::-1, hmms.first[END_ID]].astype(np.float64) * scale + stay
     margin_from = np.append(margin.cumsum()[::-1] + (leave - stay), -np.inf)
+    share = WORD_START_SHARE if grammar.log_listed > -math.inf and not grammar.is_closed else 1.0
     for widening in WIDENINGS:
-        limits = _Limits(scale, float(weights.bonus), float(weights.beam * widening), weights.max_instances)
+        limits = _Limits(scale, float(weights.bonus), float(weights.beam * widening), share, weights.max_instances)
         trace, n_exits, n_links, unended = _trace(scores, hmms, grammar, starts, limits)
         n_arcs, room = n_exits + n_links, 0
         while n_arcs > room:
@@ -170,9 +173,10 @@ def _search(
         for exit in range(n_expanded, n_exits):
             value, listed, n_steps = np.float32(trace.value[exit] - offset), starts, len(starts.key)
             if exit:
-                if not value + best_gain > best - width:
+                share = limits.word_start_share if trace.key[exit, 3] == BETWEEN else 1.0
+                listed, floor = steps, float(best - share * width - value)
+                if not best_gain > floor:
                     continue
-                listed, floor = steps, float(best - width - value)
                 n_steps = follow(grammar, trace.key[exit], gain, float(best_gain), floor, memo, exit, steps)
             if n_links + n_steps > len(trace.source):
                 return 0, 0, 0.0

@@ -133,7 +133,8 @@ def test_a_parsed_file_is_reused_only_while_it_is_the_same(tmp_path, monkeypatch
         write_arpa(lm := estimate(sentences(seed), order=2), path)
         for _ in range(2):
             assert lm_file.read_lm(path).lm.score(["the", "ship"]) == pytest.approx(lm.score(["the", "ship"]))
-    assert len(parsed) == 6 and len(cached := list((tmp_path / "cache").iterdir())) == lm_file.CACHED_FILES
+    cached = list((tmp_path / "cache").iterdir())
+    assert len(parsed) == 6 and len(cached) == lm_file.CACHED_FILES
     for file in cached:
         file.write_bytes(b"damaged")
     assert lm_file.read_lm(path).entries
