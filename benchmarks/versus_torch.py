@@ -27,7 +27,7 @@ N_STATES, LINE_COLUMNS = 320, 480
 rng = np.random.default_rng(0)
 ink = rng.integers(256, size=(40, LINE_COLUMNS), dtype=np.uint8)
 topology = left_to_right(np.array([N_STATES]), log_skip=-4)
-tape = Tape([Sample("", ink, np.array([0]), False, None)], [np.arange(LINE_COLUMNS // 2)], topology, np)
+tape = Tape([(Sample("", ink, np.array([0]), False, None), np.arange(LINE_COLUMNS // 2))], topology, np)
 
 
 def objective(logits, windows):

@@ -29,7 +29,6 @@ from hmmocr.text.spacing import Spacing
 from hmmocr.text.tokens import look_alikes
 
 REJECTED_SHARE = 1e-4  # what a word pays to leave a closed lexicon for the threshold model
-CLOSED_BEAM = 1.8  # times the open one, since no other spelling can make up for a lost entry
 
 Emissions = GmmEmissions | CnnEmissions
 """Each kind has `scorer(device)` and `summary()`."""
@@ -80,9 +79,7 @@ class Model:
 
     def search(self, scores: np.ndarray, *, line_before: str = "", widening: float = 1) -> Lattice:
         starts = start_states(self.lm, self.lexicon if self.uses_words else None, len(scores), line_before)
-        weights = replace(
-            self.weights, beam=self.weights.beam * widening * (CLOSED_BEAM if self.grammar.is_closed else 1)
-        )
+        weights = replace(self.weights, beam=self.weights.beam * widening)
         lattice = beam_search(scores, self._hmms, self.grammar, starts, weights, self.lm.vocabulary)
         if lattice is None:  # the margins alone make a path, so only an LM can forbid all of them
             raise InputError("The language model allows no line at all.")

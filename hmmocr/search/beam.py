@@ -15,14 +15,16 @@ from hmmocr.kernels import inlined, lean_kernel, widened
 from hmmocr.lattice import Arcs as LatticeArcs
 from hmmocr.lattice import Lattice
 from hmmocr.lm.automaton import END_ID, START_ID
-from hmmocr.search.grammar import BETWEEN, Grammar, Memo, States, follow
+from hmmocr.search.grammar import Grammar, Memo, States, follow
 from hmmocr.search.trace import NO_LINK, Arcs, Trace, cut_arcs
 
 NO_UNIT = -1
 LOST = np.float32(-np.inf)
 N_BUCKETS = 2048  # a power of two
 WIDENINGS = (1, 1.6, 2.5)
-WORD_START_SHARE = 0.6  # of the beam, in an open vocabulary: each history that starts a word searches it anew
+CLOSED_BEAM = 1.8  # times that of characters, since no other spelling can make up for a lost entry
+OPEN_BEAM = 0.9  # likewise; most words have two spellings in the search, of which one is enough
+GAP_BEAM = 0.4  # among the paths at one gap between open words, since each would search the next word anew
 LOST_BEYOND = 25.0  # so far under the best path that cannot end, the best that can has lost its way
 
 
@@ -87,7 +89,7 @@ class _Limits(NamedTuple):
     scale: float
     bonus: float
     beam: float
-    word_start_share: float
+    gap_beam: float
     max_instances: int
 
 
@@ -110,9 +112,8 @@ def beam_search(
     stay, leave, _ = hmms.log_moves[hmms.first[END_ID]]
     margin = scores[::-1, hmms.first[END_ID]].astype(np.float64) * scale + stay
     margin_from = np.append(margin.cumsum()[::-1] + (leave - stay), -np.inf)
-    share = WORD_START_SHARE if grammar.log_listed > -math.inf and not grammar.is_closed else 1.0
     for widening in WIDENINGS:
-        limits = _Limits(scale, float(weights.bonus), float(weights.beam * widening), share, weights.max_instances)
+        limits = _Limits(scale, float(weights.bonus), *_beams(grammar, weights.beam * widening), weights.max_instances)
         trace, n_exits, n_links, unended = _trace(scores, hmms, grammar, starts, limits)
         n_arcs, room = n_exits + n_links, 0
         while n_arcs > room:
@@ -126,6 +127,13 @@ def beam_search(
     found = LatticeArcs(source, target, token, emitted / scale, log_prob, is_unlisted)
     frames = np.append(trace.end_frame[:n_exits], len(scores))
     return Lattice.of(found, frames, vocabulary, weights.lm_weight, weights.bonus)
+
+
+def _beams(grammar: Grammar, beam: float) -> tuple[float, float]:
+    """For all paths, and for those at a gap."""
+    if grammar.is_closed:
+        return CLOSED_BEAM * beam, math.inf
+    return (OPEN_BEAM * beam, GAP_BEAM * beam) if grammar.log_listed > -math.inf else (float(beam), math.inf)
 
 
 def _trace(
@@ -170,12 +178,16 @@ def _search(
             can_follow = hmms.length[token] > 0 and (token > END_ID if frame else token == START_ID)
             gain[token] = emitted[hmms.first[token]] + bonus if can_follow else LOST
             best_gain = max(best_gain, gain[token])
+        best_gap = -math.inf
+        for exit in range(n_expanded, n_exits):
+            if trace.key[exit, 0] == grammar.space:
+                best_gap = max(best_gap, trace.value[exit])
         for exit in range(n_expanded, n_exits):
             value, listed, n_steps = np.float32(trace.value[exit] - offset), starts, len(starts.key)
             if exit:
-                share = limits.word_start_share if trace.key[exit, 3] == BETWEEN else 1.0
-                listed, floor = steps, float(best - share * width - value)
-                if not best_gain > floor:
+                listed, floor = steps, float(best - width - value)
+                is_gap = trace.key[exit, 0] == grammar.space
+                if not best_gain > floor or (is_gap and trace.value[exit] < best_gap - limits.gap_beam):
                     continue
                 n_steps = follow(grammar, trace.key[exit], gain, float(best_gain), floor, memo, exit, steps)
             if n_links + n_steps > len(trace.source):

@@ -23,6 +23,7 @@ class Checkpoint:
     """Each line's path through its chain graph, end to end. A line that is left out has -1."""
     log_prior: np.ndarray
     parameters: np.ndarray
+    averaged: np.ndarray
     adam_moments: np.ndarray
     norm_moments: np.ndarray
     step: int

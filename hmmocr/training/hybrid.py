@@ -25,6 +25,7 @@ from hmmocr.training.lone_words import lone_words
 from hmmocr.training.objectives import cross_entropy, mutual_information
 from hmmocr.training.plan import make_plan, rate_factor
 from hmmocr.training.segmentation import Segmentation, fit_topology, segmentation_of
+from hmmocr.training.splicing import splice
 from hmmocr.training.tape import Tape, Windows
 
 N_STAGES = 20  # each ends with a checkpoint
@@ -62,7 +63,7 @@ class HybridTrainer:
         self.learner = Learner(self.plan, self.topology.n_states, job.settings, self.steps)
         self.done, self.rate_scale, self.has_resumed = 0.0, 1.0, checkpoint is not None
         if checkpoint is None:
-            self._lay_tape()
+            self._choose_lines()
             self._estimate_prior()
         self._restore(checkpoint or self._checkpoint())
 
@@ -84,7 +85,7 @@ class HybridTrainer:
                 progress("Realigning", self.done)
                 self.realign()
             if stage == self.all_lines_from:
-                self._lay_tape()
+                self._choose_lines()
             is_mmi = stage >= (1 - self.job.settings.mmi_share) * N_STAGES
             loss = self._train_until((stage + 1) / N_STAGES, is_mmi, progress)
             if not math.isfinite(loss):
@@ -119,12 +120,12 @@ class HybridTrainer:
                 self.job.left_out.add(sample.label, f"the image {reason}", part="some passes")
                 path = np.full_like(self.paths[index], -1)
             self.paths[index] = path
-        self._lay_tape()
+        self._choose_lines()
         if self.done <= 1 - self.job.settings.mmi_share:  # MMI learns against the priors that it started with
             self._estimate_prior()
 
     def _train_until(self, end: float, is_mmi: bool, progress: Progress) -> float:
-        xp, tape, deadline = self.steps.xp, self.tape, self.job.deadline
+        xp, tape, deadline = self.steps.xp, self._tape(), self.job.deadline
         log_prior = xp.asarray(self.log_prior)
         any_text = GraphBatch(xp, [loop_graph(self.topology, tape.units)], beam=MMI_BEAM)
 
@@ -153,39 +154,47 @@ class HybridTrainer:
         """A network that has not yet seen every line aligns no better than the GMM did."""
         return self.learner.step * self.plan.step_frames >= self.first_frames[-1] and self.learner.step >= 50
 
-    def _lay_tape(self) -> None:
+    def _choose_lines(self) -> None:
         use_all = round(self.done * N_STAGES) >= self.all_lines_from
         samples = self.job.samples
         used = [i for i, path in enumerate(self.paths) if path[0] >= 0 and (use_all or not samples[i].held_back)]
         if not used:
             raise InputError("Every line has fewer frames than its states need. Ask for fewer states a letter.")
-        lines = [(samples[i], self.paths[i]) for i in used]
-        shown, paths = zip(*lines, *lone_words(self.job, lines, self.topology), strict=True)
-        self.tape = Tape(shown, paths, self.topology, self.steps.xp)
+        self.lines = [(samples[i], self.paths[i]) for i in used]
+        self.lone_words = lone_words(self.job, self.lines, self.topology)
+
+    def _tape(self) -> Tape:
+        """The GMM's cuts are too rough to splice at."""
+        shown, stage = [*self.lines, *self.lone_words], round(self.done * N_STAGES)
+        if self.plan.spliced_share and stage > min(REALIGN_BEFORE):
+            rng = np.random.default_rng([self.job.settings.seed, stage])
+            shown.append(splice(self.lines, self.topology, self.plan.spliced_share, rng))
+        return Tape(shown, self.topology, self.steps.xp)
 
     def _estimate_prior(self) -> None:
-        counts = np.bincount(self.tape.states, minlength=self.topology.n_states) + 5.0
+        counts = np.bincount(self._tape().states, minlength=self.topology.n_states) + 5.0
         self.log_prior = (PRIOR_EXPONENT * np.log(counts / counts.sum())).astype(np.float32)
 
     def _checkpoint(self) -> Checkpoint:
         learner = self.learner
-        arrays = learner.parameters, learner.adam_moments, learner.norm_moments
-        parameters, adam_moments, norm_moments = (self.steps.to_host(array).copy() for array in arrays)
+        arrays = learner.parameters, learner.averaged, learner.adam_moments, learner.norm_moments
+        parameters, averaged, adam_moments, norm_moments = (self.steps.to_host(array).copy() for array in arrays)
         paths = np.concatenate(self.paths, dtype=np.int32)
         return Checkpoint(
             self.fingerprint, self.plan.network, self.topology, paths, self.log_prior,
-            parameters, adam_moments, norm_moments, learner.step, self.done, self.rate_scale,
+            parameters, averaged, adam_moments, norm_moments, learner.step, self.done, self.rate_scale,
         )  # fmt: skip
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         learner, xp = self.learner, self.steps.xp
         learner.parameters[...] = xp.asarray(checkpoint.parameters)
+        learner.averaged[...] = xp.asarray(checkpoint.averaged)
         learner.adam_moments[...] = xp.asarray(checkpoint.adam_moments)
         learner.norm_moments[...] = xp.asarray(checkpoint.norm_moments)
         learner.step, self.done, self.rate_scale = checkpoint.step, checkpoint.done, checkpoint.rate_scale
         self.paths, self.log_prior = np.split(checkpoint.paths, self.first_frames[:-1]), checkpoint.log_prior
         self.last_good = checkpoint
-        self._lay_tape()
+        self._choose_lines()
 
     def _roll_back(self) -> None:
         rate_scale = self.rate_scale / 2

@@ -18,7 +18,7 @@ from hmmocr.training.plan import SHARD_WINDOWS, Plan
 from hmmocr.training.tape import WINDOW_COLUMNS, Tape, Windows
 
 WEIGHT_DECAY = 0.1
-NORM_MEMORY = 0.99
+MEMORY_STEPS = 100  # or a tenth of those taken so far
 
 Objective = Callable[[Array, Windows], tuple[Array, Array]]
 
@@ -35,6 +35,8 @@ class Learner:
         self.parameters = xp.asarray(self.layout.initial(np.random.default_rng(settings.seed)))
         self.adam_moments = xp.zeros((2, self.layout.size), dtype="float32")
         self.norm_moments = xp.ones((2, self.layout.n_channels), dtype="float32")
+        self.averaged = self.parameters.copy()
+        """Over the same steps as `norm_moments`, which would not fit the latest weights while those move fast."""
         self.step = 0
         n_shards = plan.n_shards if xp is np else 1
         self.n_windows = SHARD_WINDOWS * plan.n_shards // n_shards
@@ -42,7 +44,7 @@ class Learner:
         self.shards = [shard(self.layout, steps, self.parameters) for _ in range(n_shards)]
 
     def network(self) -> Network:
-        return self.layout.folded(self.steps.to_host(self.parameters), self.steps.to_host(self.norm_moments))
+        return self.layout.folded(self.steps.to_host(self.averaged), self.steps.to_host(self.norm_moments))
 
     def learn(self, tape: Tape, objective: Objective, rate: float, workers: Workers) -> float:
         """Take one step and return its loss a frame. If that is not finite, nothing has changed."""
@@ -63,7 +65,8 @@ class Learner:
         for shard in self.shards[1:]:
             gradient += shard.gradient
             moments += shard.moments
-        share = max(1 - NORM_MEMORY, 2 / (self.step + 1))
+        share = max(1 / MEMORY_STEPS, 10 / (self.step + 9))
+        self.averaged += share * (self.parameters - self.averaged)
         self.norm_moments += share * (moments / len(self.shards) - self.norm_moments)
         update = partial(adamw_step, self.steps, step=self.step, rate=rate, gradient_scale=1 / self.plan.step_frames)
         n_weights = self.layout.n_weights

@@ -14,14 +14,11 @@ from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.hmm.topology import MARGIN_UNIT, Topology
 from hmmocr.image.normalization import HEIGHT, Placement, Writing, find_writing
 from hmmocr.image.width import WidthCues
-from hmmocr.training.corpus import Sample
 from hmmocr.training.job import Job
+from hmmocr.training.tape import Aligned
 
 LONE_SHARE = 0.12  # of the lines' tokens
 PAPER_FRAMES = 3  # added on each side, so that the neighbours on a tape are told from a line's
-
-Aligned = tuple[Sample, np.ndarray]
-"""With its path through its chain graph."""
 
 
 def lone_words(job: Job, lines: Sequence[Aligned], topology: Topology) -> list[Aligned]:

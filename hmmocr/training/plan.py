@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.nn.geometry import LayerShape, line_reader
 from hmmocr.settings import Settings
@@ -16,6 +18,7 @@ LEAST_FRAMES = {"small": 0, "medium": 600_000, "large": 3_000_000}  # of data; a
 N_SHARDS = {"small": 2, "medium": 4, "large": 8}
 SHARD_WINDOWS = 6
 MAX_PASSES = 300
+SPLICED_PASSES, SPLICED_SHARE = (25, 100), 0.6  # from none to the full share, as the lines are seen more often
 WARM_UP = 0.04
 FRAMES_PER_CORE_SECOND = 800  # the data that a second of one core can train a network on, all passes included
 
@@ -24,6 +27,8 @@ class Plan(NamedTuple):
     network: str
     n_shards: int
     n_steps: int
+    spliced_share: float
+    """Of the real text."""
 
     @property
     def layers(self) -> tuple[LayerShape, ...]:
@@ -41,7 +46,7 @@ def make_plan(n_frames: int, settings: Settings, *, network: str, core_seconds: 
     if size == "auto":
         size = [name for name, least in LEAST_FRAMES.items() if usable >= least or not least][-1]
     passes = settings.passes or min(MAX_PASSES, max(12, 100 * (n_frames / 70_000) ** -0.57))
-    plan = Plan(size, N_SHARDS[size], 0)
+    plan = Plan(size, N_SHARDS[size], 0, float(np.interp(passes, SPLICED_PASSES, [0, SPLICED_SHARE])))
     return plan._replace(n_steps=max(20, round(passes * n_frames / plan.step_frames)))
 
 

@@ -19,6 +19,9 @@ MASK_SHARE = 0.05
 RARE_SHARE = 0.4
 EDGE_TOLERANCE = 3  # the frames by which the alignment may be off where a window cuts the text
 
+Aligned = tuple[Sample, np.ndarray]
+"""With its path through its chain graph."""
+
 
 class Windows(NamedTuple):
     ink: Array
@@ -27,18 +30,19 @@ class Windows(NamedTuple):
     """[windows, frames]. Where on the tape each frame comes from."""
 
 
+def end_to_end(lines: Sequence[Aligned], topology: Topology) -> Aligned:
+    samples, paths = zip(*lines, strict=True)
+    ink, units = np.hstack([sample.ink for sample in samples]), np.hstack([sample.units for sample in samples])
+    starts = np.cumsum([0, *(topology.lengths[sample.units].sum() for sample in samples[:-1])])
+    path = np.concatenate([start + path for start, path in zip(starts, paths, strict=True)])
+    return samples[0]._replace(ink=ink, units=units), path
+
+
 class Tape:
-    def __init__(
-        self, samples: Sequence[Sample], paths: Sequence[np.ndarray], topology: Topology, xp: ModuleType
-    ) -> None:
-        """`paths` run through the chain graph of each sample."""
-        repeats = -(-4 * WINDOW_COLUMNS // sum(sample.ink.shape[1] for sample in samples))
-        samples, paths = list(samples) * repeats, list(paths) * repeats
-        self.xp, self.topology = xp, topology
-        self.ink = xp.asarray(np.concatenate([sample.ink for sample in samples], axis=1))
-        self.units = np.concatenate([sample.units for sample in samples])
-        starts = np.cumsum([0, *(topology.lengths[sample.units].sum() for sample in samples[:-1])])
-        positions = np.concatenate([start + path for start, path in zip(starts, paths, strict=True)])
+    def __init__(self, lines: Sequence[Aligned], topology: Topology, xp: ModuleType) -> None:
+        repeats = -(-4 * WINDOW_COLUMNS // sum(sample.ink.shape[1] for sample, _ in lines))
+        whole, positions = end_to_end(list(lines) * repeats, topology)
+        self.xp, self.topology, self.ink, self.units = xp, topology, xp.asarray(whole.ink), whole.units
         self.states = states_of(topology, self.units)[positions]
         """The HMM state of each frame."""
         self.places = np.repeat(np.arange(len(self.units)), topology.lengths[self.units])[positions]
