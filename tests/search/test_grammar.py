@@ -91,7 +91,10 @@ def test_a_beam_that_loses_every_path_is_widened(monkeypatch):
     scores = np.full((22, 4), -30.0)
     scores[[0, -1], 0] = scores[1:3, 1] = scores[3:-1, 3] = 0
     scores[1:3, 2] = -4  # "bc" starts worse than the entry that is far too long
-    lexicon, weights = closed_lexicon(["a" + "c" * 40, "bc"]), SearchWeights(1, 0, 6, unlisted_share=0)
+    lexicon, weights = (
+        closed_lexicon(["a" + "c" * 40, "bc"]),
+        SearchWeights(1, 0, 6 / beam.CLOSED_BEAM, unlisted_share=0),
+    )
 
     def read():
         lattice = search(scores, topology, lm, weights, lexicon)
