@@ -27,6 +27,7 @@ from hmmocr.search.grammar import Grammar, make_grammar, start_states
 from hmmocr.settings import Settings
 from hmmocr.text.spacing import Spacing
 from hmmocr.text.tokens import look_alikes
+from hmmocr.text.words import has_letter, split_words
 
 REJECTED_SHARE = 1e-4  # what a word pays to leave a closed lexicon for the threshold model
 
@@ -69,6 +70,11 @@ class Model:
     def uses_words(self) -> bool:
         return self.lexicon is not None and self.weights.unlisted_share < 1
 
+    def knows(self, word: str) -> bool:
+        """Whether the word n-gram has it, but for capitals and marks. The search need not be using that n-gram."""
+        ids = self.words.ids if self.words else {}
+        return word in ids or all(own in ids or own.lower() in ids for own in split_words(word) if has_letter(own))
+
     @cached_property
     def grammar(self) -> Grammar:
         return (
@@ -80,7 +86,8 @@ class Model:
     def search(self, scores: np.ndarray, *, line_before: str = "", widening: float = 1) -> Lattice:
         starts = start_states(self.lm, self.lexicon if self.uses_words else None, len(scores), line_before)
         weights = replace(self.weights, beam=self.weights.beam * widening)
-        lattice = beam_search(scores, self._hmms, self.grammar, starts, weights, self.lm.vocabulary)
+        grammar = self.grammar.for_frames(len(scores))
+        lattice = beam_search(scores, self._hmms, grammar, starts, weights, self.lm.vocabulary)
         if lattice is None:  # the margins alone make a path, so only an LM can forbid all of them
             raise InputError("The language model allows no line at all.")
         return lattice

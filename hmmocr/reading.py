@@ -37,7 +37,7 @@ class Reading(NamedTuple):
         return text_of(self.lattice, self.path)
 
     def evidence(self, model: Model) -> Evidence:
-        return Evidence.of(self.lattice, self.path, self.scores, model.grammar.space)
+        return Evidence.of(self.lattice, self.path, self.scores, model.alphabet, model.knows)
 
 
 def read_writings(model: Model, scorer: Scorer, writings: Sequence[Writing]) -> list[Reading]:

@@ -7,8 +7,10 @@ import pytest
 
 import hmmocr
 from examples.make_lines import WORDS, draw_line, sentence
+from hmmocr.hmm.topology import states_of
 from hmmocr.lm.arpa import write_arpa
 from hmmocr.lm.kneser_ney import estimate
+from hmmocr.search.grammar import LOG_ADDITION
 from hmmocr.search.paths import best_path, text_of
 from hmmocr.search.rescoring import KenlmRescorer
 
@@ -26,6 +28,24 @@ def arpa(folder, lines, order=3):
 def test_a_closed_lexicon_takes_care_of_capitals_digits_and_punctuation(read):
     for text in "Bridge 1755 salt barley.", "salted bridge":
         assert read(text, lexicon=["bridge", "salt barley", "salted"]).text == text
+
+
+def test_a_short_image_prefers_one_entry_and_a_line_does_not(gmm):
+    def price_of_gap(n_frames):
+        model = gmm.with_lexicon(["a", "of"])
+        units = model.unit_of_token[[model.lm.ids[token] for token in ["<s>", *"a of", "</s>"]]]
+        states = states_of(model.topology, units)
+        scores = np.full((n_frames, model.topology.n_states), -500.0)
+        scores[np.arange(n_frames), np.pad(states, (0, n_frames - len(states)), mode="edge")] = 0
+        lattice = model.search(scores)
+        assert text_of(lattice, best_path(lattice)) == "a of"
+        return best_path(lattice).lm_score[1]
+
+    assert price_of_gap(30) == pytest.approx(price_of_gap(200) + LOG_ADDITION, abs=0.1)
+
+
+def test_a_model_knows_the_words_of_its_training_whatever_their_capitals_and_marks(gmm):
+    assert [gmm.knows(word) for word in ("market", "(Market),", "1999", "marked")] == [True, True, True, False]
 
 
 def test_a_lexicon_forces_its_spelling_if_nothing_is_rejected(read):

@@ -12,8 +12,8 @@ STORED = Path(__file__).with_name("stored")
 @pytest.mark.parametrize(
     ("name", "left_edges", "confidence", "vocabulary"),
     [
-        ("format1-gmm", [26, 95, 244, 334, 397, 518, 560], 0.9953, "open"),
-        ("format1-cnn", [26, 95, 241, 334, 393, 515, 560], 0.9944, "unused"),
+        ("format1-gmm", [26, 95, 244, 334, 397, 518, 560], 0.9802, "open"),
+        ("format1-cnn", [26, 95, 241, 334, 393, 515, 560], 0.9851, "unused"),
     ],
 )
 def test_a_stored_model_opens_whole_and_reads_as_it_did(name, left_edges, confidence, vocabulary):

@@ -24,6 +24,7 @@ N_BUCKETS = 2048  # a power of two
 WIDENINGS = (1, 1.6, 2.5)
 CLOSED_BEAM = 1.8  # times that of characters, since no other spelling can make up for a lost entry
 OPEN_BEAM = 0.9  # likewise; most words have two spellings in the search, of which one is enough
+LEAST_OPEN_BEAM = 9.0  # a word n-gram asks much of a word's price at its first letters
 GAP_BEAM = 0.4  # among the paths at one gap between open words, since each would search the next word anew
 LOST_BEYOND = 25.0  # so far under the best path that cannot end, the best that can has lost its way
 
@@ -133,7 +134,9 @@ def _beams(grammar: Grammar, beam: float) -> tuple[float, float]:
     """For all paths, and for those at a gap."""
     if grammar.is_closed:
         return CLOSED_BEAM * beam, math.inf
-    return (OPEN_BEAM * beam, GAP_BEAM * beam) if grammar.log_listed > -math.inf else (float(beam), math.inf)
+    if grammar.log_listed > -math.inf:
+        return max(OPEN_BEAM * beam, LEAST_OPEN_BEAM), GAP_BEAM * beam
+    return float(beam), math.inf
 
 
 def _trace(

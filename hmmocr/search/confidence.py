@@ -1,13 +1,16 @@
 """The probability that a character, a word or a line is read right: a logistic model of the search's doubts."""
 
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmocr.lattice import Arcs, Lattice
 from hmmocr.search.posteriors import agreement
+from hmmocr.text.tokens import SPACE
 
 SUREST = 1e-4  # a beam cannot tell smaller doubts apart
+RAREST = 1e-4
 
 
 class Evidence(NamedTuple):
@@ -22,27 +25,48 @@ class Evidence(NamedTuple):
     shortfall: np.ndarray
     """Against the ergodic model that may take any state in any frame, in the LM's units."""
     lm_score: np.ndarray
+    trained_share: np.ndarray
+    """Of the training text."""
+    is_known: np.ndarray
+    """For each word."""
 
     @classmethod
-    def of(cls, lattice: Lattice, path: Arcs, scores: np.ndarray, space: int) -> "Evidence":
-        is_ink = np.concatenate([[False], path.token != space, [False]])
+    def of(
+        cls,
+        lattice: Lattice,
+        path: Arcs,
+        scores: np.ndarray,
+        trained: Mapping[str, int],
+        is_known: Callable[[str], bool],
+    ) -> "Evidence":
+        tokens = [lattice.vocabulary[token] for token in path.token.tolist()]
+        is_ink = np.array([False, *(token != SPACE for token in tokens), False])
         words = np.flatnonzero(is_ink[1:] != is_ink[:-1]).reshape(-1, 2)
         ergodic = np.concatenate([[0], scores.max(1).cumsum(dtype=np.float64)])
         starts, ends = lattice.frame[path.source], lattice.frame[path.target]
-        shortfall = (ergodic[ends] - ergodic[starts] - path.emission_score) / lattice.lm_weight
-        return cls(*agreement(lattice, path, words, space), words, ends - starts, shortfall, path.lm_score)
+        space = lattice.vocabulary.index(SPACE) if SPACE in lattice.vocabulary else -1
+        return cls(
+            *agreement(lattice, path, words, space),
+            words,
+            n_frames=ends - starts,
+            shortfall=(ergodic[ends] - ergodic[starts] - path.emission_score) / lattice.lm_weight,
+            lm_score=path.lm_score,
+            trained_share=np.array([trained.get(token, 0) for token in tokens]) / sum(trained.values()),
+            is_known=np.array([is_known("".join(tokens[start:end])) for start, end in words.tolist()], bool),
+        )
 
     def token_cues(self) -> np.ndarray:
         cues = _logit(self.token_posterior), np.log1p(self.shortfall), self.lm_score.clip(-10, 0)
-        return np.array([np.ones(len(self.n_frames)), *cues]).T
+        return np.array([np.ones(len(self.n_frames)), *cues, np.log(self.trained_share + RAREST) / 3]).T
 
     def word_cues(self, token_confidence: np.ndarray) -> np.ndarray:
-        columns = np.log(token_confidence), self.shortfall, self.n_frames, np.ones(len(self.n_frames))
-        running = np.zeros((len(columns), len(self.n_frames) + 1))
+        columns = np.log(token_confidence), self.shortfall, self.n_frames
+        running, (start, end) = np.zeros((len(columns), len(self.n_frames) + 1)), self.words.T
         np.cumsum(columns, axis=1, out=running[:, 1:])
-        log_product, shortfall, n_frames, n_tokens = running[:, self.words[:, 1]] - running[:, self.words[:, 0]]
-        cues = _logit(self.word_posterior), _logit(np.exp(log_product)), shortfall / n_frames, np.log(n_tokens)
-        return np.array([np.ones(len(self.words)), *cues]).T
+        log_product, shortfall, n_frames = running[:, end] - running[:, start]
+        with_gaps = running[0].take(end + 1, mode="clip") - running[0].take(start - 1, mode="clip")
+        odds = _logit(np.array([self.word_posterior, np.exp(log_product), np.exp(with_gaps)]))
+        return np.array([np.ones(len(start)), *odds, shortfall / n_frames, np.log(end - start), self.is_known]).T
 
 
 def line_cues(word_confidence: np.ndarray) -> np.ndarray:

@@ -27,6 +27,8 @@ BROKEN = -3  # after the hyphen that ends a line in the middle of an entry
 AFTER_UNLISTED = 1 + UNKNOWN_ID  # the word state
 NONE = -1
 LOG_CUT_SHARE = math.log(0.03)  # of the spaces, since a line may begin or end where an LM's sentence does not
+LOG_UNLISTED_FORM = -3.0  # for a capital or a digit that a closed lexicon does not list
+LOG_ADDITION = -4.0  # in the image of a word, for all that goes beyond one entry
 WORD_TO_LINE_FRAMES = (50, 120)  # a short image is likely a word cut out of its line
 MEMO_SIZE = 4096  # a power of two
 
@@ -53,6 +55,12 @@ class Grammar(NamedTuple):
     log_unlisted: float
     log_threshold: float
     """The threshold model's price of a letter."""
+    log_addition: float = 0.0
+    """The price of each capital, mark or space that is no part of an entry."""
+
+    def for_frames(self, n_frames: int) -> "Grammar":
+        """With a closed lexicon, the image of a word likely shows one entry and nothing else."""
+        return self._replace(log_addition=LOG_ADDITION * _word_likeness(n_frames)) if self.is_closed else self
 
 
 class States(NamedTuple):
@@ -130,13 +138,15 @@ def _letter_probs(lm: NGram, is_letter: np.ndarray) -> np.ndarray:
     return probs.clip(1e-5, 1 - 1e-5).astype(np.float32)
 
 
+def _word_likeness(n_frames: int) -> float:
+    return float(np.interp(n_frames, WORD_TO_LINE_FRAMES, [1, 0]))
+
+
 def start_states(lm: NGram, lexicon: Lexicon | None, n_frames: int, line_before: str = "") -> States:
     """Where a line may begin. If the line before it broke a word, that includes the middle of the word."""
     starts = [(1 + START_ID, 1 + START_ID if lexicon else ROOT, BETWEEN, 0.0)]
     if SPACE in lm.ids:
-        starts.append(
-            (1 + lm.ids[SPACE], ROOT, BETWEEN, LOG_CUT_SHARE * np.interp(n_frames, WORD_TO_LINE_FRAMES, [0, 1]))
-        )
+        starts.append((1 + lm.ids[SPACE], ROOT, BETWEEN, LOG_CUT_SHARE * (1 - _word_likeness(n_frames))))
     if lexicon is not None and (half := broken_word(line_before)):
         characters = lm.state_after(tokenize(line_before)[:-1])
         if not lexicon.is_closed:
@@ -257,6 +267,7 @@ def _down_tree(
                 n_out = _add(out, n_out, token, following, words, child, log_prob)
             if capital != NONE and log_prob + gain[capital] > floor:  # the characters know where capitals are usual
                 log_capital, following = _remembered_step(grammar, memo, characters, capital)
+                log_prob += LOG_UNLISTED_FORM * grammar.is_closed + grammar.log_addition
                 log_prob -= math.log1p(math.exp(log_small - log_capital))
                 if log_prob + gain[capital] > floor:
                     n_out = _add(out, n_out, capital, following, words, child, log_prob)
@@ -272,7 +283,7 @@ def _leave_tree(
         if gain[mark] > floor and (is_entry or grammar.is_hyphen[mark]):
             log_prob, following = _remembered_step(grammar, memo, characters, mark)
             if grammar.is_hyphen[mark] and log_prob + gain[mark] > floor:
-                n_out = _add(out, n_out, mark, following, ROOT, BROKEN, log_prob)
+                n_out = _add(out, n_out, mark, following, ROOT, BROKEN, log_prob + grammar.log_addition)
             if is_entry:
                 if log_entry == math.inf:
                     log_entry, after_entry = _end_entry(grammar, characters, words, node)
@@ -319,8 +330,10 @@ def _add_mark(
 ) -> int:
     if grammar.word_of_mark[mark] != NONE and grammar.log_listed > -math.inf:
         _, words = step(grammar.words, words, grammar.word_of_mark[mark])
+    if grammar.is_closed and grammar.word_of_mark[mark] == UNKNOWN_ID:
+        log_prob += LOG_UNLISTED_FORM
     is_after = grammar.is_closed and node != BETWEEN and mark != grammar.space
-    return _add(out, n_out, mark, characters, words, AFTER if is_after else BETWEEN, log_prob)
+    return _add(out, n_out, mark, characters, words, AFTER if is_after else BETWEEN, log_prob + grammar.log_addition)
 
 
 @inlined
