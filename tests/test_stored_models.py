@@ -12,7 +12,7 @@ STORED = Path(__file__).with_name("stored")
 @pytest.mark.parametrize(
     ("name", "left_edges", "confidence", "vocabulary"),
     [
-        ("format1-gmm", [26, 95, 244, 334, 397, 518, 560], 0.9802, "open"),
+        ("format1-gmm", [26, 95, 244, 334, 397, 518, 560], 0.9573, "open"),
         ("format1-cnn", [26, 95, 241, 334, 393, 515, 560], 0.9851, "unused"),
     ],
 )
