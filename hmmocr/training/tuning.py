@@ -14,6 +14,7 @@ from hmmocr.model import Model
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress
 from hmmocr.reading import BATCH_LINES, Reading, read_writings
+from hmmocr.search.beam import LEAST_OPEN_BEAM
 from hmmocr.training.calibration import calibrate
 from hmmocr.training.corpus import CheckedLine
 
@@ -95,7 +96,8 @@ def tune(
 
     share = model.weights.unlisted_share
     point = walk((0, 0), share)
-    if model.lexicon is not None:
+    # A beam too narrow for words asks for speed, which the transcripts' own words would undo.
+    if model.lexicon is not None and (share < 1 or model.weights.beam >= LEAST_OPEN_BEAM):
         best_share = min(UNLISTED_SHARES, key=lambda share: errors(**at(point, share)).sum())
         if share == 1:
             gains = errors(**at(point, 1.0)) - errors(**at(point, best_share))

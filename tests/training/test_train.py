@@ -64,6 +64,19 @@ def test_all_problems_are_listed_at_once_and_skip_bad_goes_on(lines, tmp_path, c
     assert all(part in caplog.text for part in expected)
 
 
+@pytest.mark.parametrize(("beam", "tries_words"), [(7, False), (10, True)])
+def test_a_narrow_beam_keeps_the_fast_search_of_characters(gmm, unseen, monkeypatch, beam, tries_words):
+    search, used_words = hmmocr.Model.search, []
+
+    def watched(model, scores):
+        used_words.append(model.uses_words)
+        return search(model, scores)
+
+    monkeypatch.setattr(hmmocr.Model, "search", watched)
+    hmmocr.train(start=gmm, valid=unseen[:3], beam=beam)
+    assert any(used_words) == tries_words
+
+
 def test_validation_text_stays_out_of_the_lm_and_lm_text_goes_in(lines, tmp_path, rng):
     (tmp_path / "more.txt").write_text("the straße\n")
     valid = [(draw_line("the ship", rng), "the shiþ")]
