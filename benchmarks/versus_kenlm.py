@@ -36,7 +36,7 @@ def measure_loading(model, arpa):
         return model.with_lm(arpa).grammar
 
     quiet, start = kenlm.Config(), time.process_time()
-    quiet.show_progress = False
+    quiet.show_progress, quiet.arpa_complain = False, kenlm.ARPALoadComplain.NONE
     load()
     first_s = time.process_time() - start
     ours, theirs = median_cpu_s(load), median_cpu_s(lambda: kenlm.Model(str(arpa), quiet))

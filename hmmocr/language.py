@@ -66,8 +66,8 @@ def check_fit(lm: NGram | Lexicon, alphabet: Alphabet, name: str) -> None:
         )
 
 
-def read_entries(source: Entries, alphabet: Alphabet) -> tuple[list[str], str]:
-    """The distinct entries that the model can draw, and a name for messages."""
+def read_entries(source: Entries) -> tuple[list[str], str]:
+    """The distinct entries, and a name for messages."""
     if isinstance(source, str | os.PathLike):
         with open_text(Path(source)) as file:
             name, lines = str(source), list(file)

@@ -117,7 +117,7 @@ class Model:
 
     def with_lexicon(self, entries: Entries) -> "Model":
         """A model that reads only these entries, given as a file or as texts. Its word n-gram weighs them."""
-        listed, name = read_entries(entries, self.alphabet)
+        listed, name = read_entries(entries)
         lexicon = closed_lexicon(listed, self.words)
         check_fit(lexicon, self.alphabet, name)
         return self.with_language(self.lm, lexicon).with_weights(unlisted_share=REJECTED_SHARE)
