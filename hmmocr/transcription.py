@@ -12,7 +12,7 @@ from hmmocr.image.normalization import HEIGHT, Writing
 from hmmocr.lattice import Arcs, Lattice
 from hmmocr.model import Model
 from hmmocr.reading import Reading
-from hmmocr.rejection import is_no_writing
+from hmmocr.rejection import bits_of_neighbours, is_no_writing
 from hmmocr.search.paths import best_paths, text_of
 from hmmocr.text.tokens import SPACE
 
@@ -36,8 +36,12 @@ def transcribe(model: Model, reading: Reading, writing: Writing, *, reject: bool
             "".join(texts[start:end]), Box(min(x0), min(y0), max(x1), max(y1)), tuple(glyphs[start:end]), of_word
         )
         (rejected if any(is_rejected[start:end]) else words).append(word)
-    text = SPACE.join(word.text for word in words)
-    return Line(text, 0.0 if rejected else round(confidence, 4), tuple(words), tuple(rejected))
+    if rejected:
+        confidence = 0.0
+    elif reject and model.grammar.is_closed and (rejected := bits_of_neighbours(writing, words)):
+        words = [word for word in words if word not in rejected]
+        confidence = math.prod(word.confidence for word in words)
+    return Line(SPACE.join(word.text for word in words), round(confidence, 4), tuple(words), tuple(rejected))
 
 
 def with_alternatives(line: Line, model: Model, lattice: Lattice, n_best: int) -> Line:

@@ -8,8 +8,10 @@ import pytest
 import hmmocr
 from examples.make_lines import WORDS, draw_line, sentence
 from hmmocr.hmm.topology import states_of
+from hmmocr.image.normalization import find_writing
 from hmmocr.lm.arpa import write_arpa
 from hmmocr.lm.kneser_ney import estimate
+from hmmocr.rejection import bits_of_neighbours
 from hmmocr.search.grammar import LOG_ADDITION
 from hmmocr.search.paths import best_path, text_of
 from hmmocr.search.rescoring import KenlmRescorer
@@ -46,6 +48,24 @@ def test_a_short_image_prefers_one_entry_and_a_line_does_not(gmm):
 
 def test_a_model_knows_the_words_of_its_training_whatever_their_capitals_and_marks(gmm):
     assert [gmm.knows(word) for word in ("market", "(Market),", "1999", "marked")] == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("texts", "inked_side", "bits"),
+    [
+        ("late .", -1, "."),
+        ('" late', 0, '"'),
+        ("late .", 0, ""),
+        ("too late .", -1, ""),
+        ("May 4", -1, ""),
+        (".", 0, ""),
+    ],
+)
+def test_only_a_cut_mark_beside_a_lone_word_is_taken_for_a_bit_of_its_neighbour(rng, texts, inked_side, bits):
+    grey = np.array(draw_line("late", rng))
+    grey[20:30, inked_side] = 0
+    words = [hmmocr.Word(text, None, tuple(text), 1) for text in texts.split()]
+    assert "".join(word.text for word in bits_of_neighbours(find_writing(grey, ["contrast"]), words)) == bits
 
 
 def test_a_lexicon_forces_its_spelling_if_nothing_is_rejected(read):
