@@ -112,7 +112,7 @@ class Model:
     def with_lm(self, paths: Paths) -> "Model":
         """With the character n-gram, the word n-gram or both of ARPA files. Characters alone turn words off."""
         characters, lexicon = read_lms(paths_of(paths), self.alphabet)
-        model = self.with_language(characters or self.lm, lexicon)
+        model = self.with_language(characters or self.lm, lexicon or self.lexicon)  # confidences still ask it
         return model.with_weights(unlisted_share=UNLISTED_SHARE if lexicon else 1.0)
 
     def with_lexicon(self, entries: Entries) -> "Model":

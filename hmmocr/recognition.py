@@ -97,14 +97,14 @@ def _with_language(
     if binary := next(filter(is_kenlm_binary, lms), None):
         if len(lms) > 1 or lexicon is not None:
             raise UsageError(f"{binary} is a KenLM binary model, which goes with no other LM or lexicon. Use its ARPA.")
-        model = replace(model, lexicon=None)
+        model = model.with_weights(unlisted_share=1.0)
         return model, KenlmRescorer(binary, model.lm)
     if lms:
         model = model.with_lm(lms)
     if lexicon is not None:
         model = model.with_lexicon(lexicon)
     if model.grammar.is_closed and not reject:
-        model = replace(model, weights=replace(model.weights, unlisted_share=0))
+        model = model.with_weights(unlisted_share=0)
     return model, lambda lattice: lattice
 
 

@@ -47,7 +47,7 @@ def gmm(gmm_path):
 
 @pytest.fixture(scope="session")
 def cnn(lines):
-    return hmmocr.train(lines, passes=12)
+    return hmmocr.train(lines, passes=24)
 
 
 @pytest.fixture(scope="session")
