@@ -63,7 +63,7 @@ def cuda(request, monkeypatch):
     from hmmocr.nn.devices import open_device
 
     if request.param == "stand-in":
-        monkeypatch.setitem(sys.modules, "cupy", fake_cupy)
+        fake_cupy.stand_in(monkeypatch)
     try:
         return open_device("cuda")
     except hmmocr.HmmocrError as error:

@@ -1,67 +1,82 @@
 // The twin of trellis.forward_backward for a GPU: one block a line, and a thread for each few states.
-// The graphs of a batch lie end to end, and state and arc numbers count within each graph.
+// It multiplies probabilities, since a state with a hundred arcs would wait for as many logarithms. Each frame is
+// scaled by a power of two, and a state is lost only some 550 nats under the best.
 
-__device__ inline double log_add(double a, double b) {
-    const double high = fmax(a, b), low = fmin(a, b);
-    return low > high - 30.0 ? high + log1pf(expf((float)(low - high))) : high;
+#define SHARED_STATES 2048
+#define TINY 1e-240
+#define NOTHING (-4000)
+
+// The sum over one state's arcs that stay within the span.
+__device__ inline double gather(const int* __restrict__ first_arc, const int* __restrict__ other,
+                                const double* __restrict__ weight, const double* values, int state, int start,
+                                int n_states) {
+    const int end = first_arc[start + state + 1];
+    double sum = 0;
+    #pragma unroll 8
+    for (int arc = first_arc[start + state]; arc < end; arc++) {
+        const unsigned at = other[arc] - start;
+        sum += values[at < n_states ? at : state] * weight[arc] * (at < n_states);
+    }
+    return sum;
 }
 
-extern "C" __global__ void forward_backward(
-    const int* graph_of_line, const int* graph_first_state, const int* graph_first_arc,
-    const int* first_out, const int* target, const double* out_weight,  // a graph has n_states + 1 of first_*
+KERNEL forward_backward(
+    const int* spans, const int* first_out, const int* target, const double* out_weight,
     const int* first_in, const int* source, const double* in_weight,
     const int* column, const double* initial, const double* ending,
-    const float* scores, const int n_frames, const int n_columns, const int max_states,
-    double* alpha, double* posterior, float* occupancy, double* totals)
+    const float* scores, int n_frames, int n_columns, int max_states,
+    double* alpha, double* gains, double* spare, float* occupancy, double* totals)
 {
-    const int line = blockIdx.x, graph = graph_of_line[line];
-    const int state0 = graph_first_state[graph], n_states = graph_first_state[graph + 1] - state0;
-    const int arc0 = graph_first_arc[graph];
-    const double never = log(0.0);
-    first_out += state0 + graph; target += arc0; out_weight += arc0;
-    first_in += state0 + graph; source += arc0; in_weight += arc0;
-    column += state0; initial += state0; ending += state0;
-    scores += (long long)line * n_frames * n_columns;
-    occupancy += (long long)line * n_frames * n_columns;
-    alpha += (long long)line * n_frames * max_states;
-    posterior += (long long)line * 2 * max_states;
+    __shared__ double near[2 * SHARED_STATES], total;
+    __shared__ int peaks[3];  // the exponents of the last frame, of this one, and of the next
+    const long long line = blockIdx.x;
+    const int* span = spans + 4 * line;
+    const int start = span[0], starts_before = span[1] - start, ends_from = span[2] - start, n_states = span[3] - start;
+    if (n_states > max_states) return;
+    column += start, initial += start, ending += start;
+    scores += line * n_frames * n_columns, occupancy += line * n_frames * n_columns;
+    alpha += line * n_frames * max_states, gains += line * n_frames * max_states;
+    double* now = n_states <= SHARED_STATES ? near : spare + line * 2 * max_states;
+    double *other = now + n_states, *swapped;
+    if (threadIdx.x == 0) peaks[2] = 0, peaks[0] = NOTHING;
+    __syncthreads();
 
+    int exponents = 0;
     for (int frame = 0; frame < n_frames; frame++) {
+        const int exponent = peaks[(frame + 2) % 3];
+        if (exponent == NOTHING) return;
+        if (threadIdx.x == 0) peaks[(frame + 1) % 3] = NOTHING;
+        exponents += exponent;
         for (int state = threadIdx.x; state < n_states; state += blockDim.x) {
-            double sum = frame ? never : initial[state];
-            for (int arc = first_in[state]; frame && arc < first_in[state + 1]; arc++)
-                sum = log_add(sum, alpha[(frame - 1) * max_states + source[arc]] + in_weight[arc]);
-            alpha[frame * max_states + state] = sum + scores[frame * n_columns + column[state]];
+            const float score = scores[frame * n_columns + column[state]];
+            double value = frame ? gather(first_in, source, in_weight, other, state, start, n_states)
+                                 : initial[state] * (state < starts_before);
+            const double gain = exp(score - exponent * 0.6931471805599453);
+            value = value * gain > TINY ? value * gain : 0;
+            now[state] = alpha[frame * max_states + state] = value, gains[frame * max_states + state] = gain;
+            if (value > 0) atomicMax(peaks + frame % 3, ilogb(value));
         }
+        swapped = now, now = other, other = swapped;
         __syncthreads();
     }
     if (threadIdx.x == 0) {
-        double sum = never;
-        for (int state = 0; state < n_states; state++)
-            sum = log_add(sum, alpha[(n_frames - 1) * max_states + state] + ending[state]);
-        totals[line] = sum;
+        double sum = 0;
+        for (int state = ends_from; state < n_states; state++) sum += other[state] * ending[state];
+        total = sum, totals[line] = log(sum) + exponents * 0.6931471805599453;
     }
     __syncthreads();
-    const double total = totals[line];
-    if (!(total > never)) return;
+    if (!(total > 0)) return;
 
     for (int frame = n_frames - 1; frame >= 0; frame--) {
-        double* now = posterior + (frame & 1) * max_states;
-        const double* after = posterior + (~frame & 1) * max_states;
         for (int state = threadIdx.x; state < n_states; state += blockDim.x) {
-            const double here = alpha[frame * max_states + state];
-            double share = frame == n_frames - 1 ? expf((float)(here + ending[state] - total)) : 0.0;
-            for (int arc = first_out[state]; frame < n_frames - 1 && arc < first_out[state + 1]; arc++) {
-                const int next = target[arc];
-                if (after[next] > 1e-13) {
-                    const double arrived =
-                        alpha[(frame + 1) * max_states + next] - scores[(frame + 1) * n_columns + column[next]];
-                    share += after[next] * expf((float)(here + out_weight[arc] - arrived));
-                }
-            }
-            now[state] = share;
-            if (share > 1e-13) atomicAdd(occupancy + frame * n_columns + column[state], (float)share);
+            const double here = alpha[frame * max_states + state], gain = gains[frame * max_states + state];
+            const double beta = frame < n_frames - 1 ? gather(first_out, target, out_weight, other, state, start, n_states)
+                                                     : ending[state] * (state >= ends_from) / total;
+            const bool counts = here * beta > 1e-13;
+            now[state] = counts ? beta * gain : 0;
+            if (counts) atomicAdd(occupancy + frame * n_columns + column[state], float(here * beta));
         }
+        swapped = now, now = other, other = swapped;
         __syncthreads();
     }
 }

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hmmocr.cuda import launch
 from hmmocr.image.normalization import HEIGHT
 from hmmocr.kernels import finite_kernel
 
@@ -37,7 +38,7 @@ class Warp(NamedTuple):
     def source_frames(self, frame_columns: int) -> np.ndarray:
         """[n_outputs, n_frames]. The source frame under the middle of each output frame."""
         middles = np.arange(0, self.shade.shape[1], frame_columns) + (frame_columns - 1) / 2
-        x = _between(np, self.x[:, GRID_ROWS // 2 - 1 : GRID_ROWS // 2 + 1].mean(1), middles / CELL)
+        x = _between(self.x[:, GRID_ROWS // 2 - 1 : GRID_ROWS // 2 + 1].mean(1), middles / CELL)
         return (self.start[:, None] + np.round(x).astype(int)) // frame_columns
 
 
@@ -59,7 +60,7 @@ def random_warp(
     def drift(deviation: float, span: int, at: np.ndarray = grid) -> np.ndarray:
         """Noise along the line that changes over about `span` columns."""
         knots = rng.normal(0, deviation * strength, (n_outputs, 1, grid[-1] // span + 2))
-        return _between(np, knots, at / span)
+        return _between(knots, at / span)
 
     depth = (CELL * np.arange(GRID_ROWS) - (HEIGHT - 1) / 2)[:, None]
     x, y = rng.normal(0, JITTER_PX * strength, (2, n_outputs, GRID_ROWS, len(grid)))
@@ -72,31 +73,23 @@ def random_warp(
     return Warp(starts.astype(np.int64), *(part.astype(np.float32, order="C") for part in (x, y, weight, shade)))
 
 
-def distort(ink: np.ndarray, warp: Warp) -> np.ndarray:
-    """Float32 [n_outputs, n_columns, HEIGHT] from 0 to 1, out of uint8 `ink`. Beyond its edges lies paper."""
-    out = np.empty((*warp.shade.shape, HEIGHT), np.float32)
-    _distort(ink, warp, out)
+def distort(ink: Any, warp: Warp, xp: ModuleType = np) -> Any:
+    """Float32 [n_outputs, n_columns, HEIGHT] from 0 to 1, out of uint8 `ink`. Beyond its edges lies paper.
+
+    The ink and the warp lie on the device of `xp`.
+    """
+    out = xp.empty((*warp.shade.shape, HEIGHT), dtype="float32")
+    if xp is np:
+        _distort(ink, warp, out)
+    else:
+        sizes = out.size, ink.shape[1], *out.shape[1:], CELL, *warp.x.shape[1:]
+        launch(xp, "image/distortion.cu", "distort", out.size, ink, *warp, out, *sizes)
     return out
 
 
-def distort_arrays(xp: ModuleType, ink: Any, warp: Warp) -> Any:
-    """The same in array form, for `ink` that lies on the device of `xp`."""
-    start, grid_x, grid_y, weight, shade = map(xp.asarray, warp)
-    columns, rows = (xp.arange(size, dtype="float32") / CELL for size in (shade.shape[1], HEIGHT))
-    x, y = (_between(xp, _between(xp, grid, columns).transpose(0, 2, 1), rows) for grid in (grid_x, grid_y))
-    dx, dy = x - xp.floor(x), y - xp.floor(y)
-    left, top = xp.floor(x).astype("int64") + start[:, None, None], xp.floor(y).astype("int64")
-    inside = (left >= 0) & (left < ink.shape[1] - 1) & (top >= 0) & (top < HEIGHT - 1)
-    left, top = left * inside, top * inside
-    upper = ink[top, left] * (1 - dx) + ink[top, left + 1] * dx
-    lower = ink[top + 1, left] * (1 - dx) + ink[top + 1, left + 1] * dx
-    value = (upper * (1 - dy) + lower * dy) * inside / 255
-    return (value + weight[:, :, None] * value * (1 - value)).clip(0, 1) * shade[:, :, None]
-
-
-def _between(xp: ModuleType, knots: Any, at: Any) -> Any:
+def _between(knots: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Linear interpolation along the last axis."""
-    index, share = at.astype("int64"), at - xp.floor(at)
+    index, share = at.astype("int64"), at - np.floor(at)
     return knots[..., index] * (1 - share) + knots[..., index + 1] * share
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.nn.array_steps import Array, ArraySteps
 from hmmocr.nn.geometry import POINTWISE, patches_shape, seen_shape
 from hmmocr.nn.network import convolve
 from hmmocr.nn.parameters import NORM_EPSILON, Layout
+from hmmocr.nn.steps import Array, Steps
 
 
 class _Buffers(NamedTuple):
@@ -28,7 +28,7 @@ class Backprop:
     """Works on batches of one shape, in arrays that it keeps: fresh ones would cost a page fault each."""
 
     def __init__(
-        self, layout: Layout, steps: ArraySteps, parameters: Array, *, n_lines: int, n_columns: int, dropout: float
+        self, layout: Layout, steps: Steps, parameters: Array, *, n_lines: int, n_columns: int, dropout: float
     ) -> None:
         self.layout, self.steps, xp, dtype = layout, steps, steps.xp, parameters.dtype
         self.gradient = xp.zeros_like(parameters)
@@ -47,7 +47,10 @@ class Backprop:
         kept = np.random.default_rng(0).random(2 * self.scratch.shape[1] + 1) >= dropout
         self.masks = xp.asarray((kept / (1 - dropout)).astype(dtype))
 
-    def forward(self, x: Array, rng: np.random.Generator) -> Array:
+    def draw_mask_starts(self, rng: np.random.Generator) -> np.ndarray:
+        return np.array([rng.integers(len(self.masks) - own.z.size) for own in self.buffers[:-1]], np.int64)
+
+    def forward(self, x: Array, mask_starts: Array) -> Array:
         """Logits [lines, frames, outputs] of ink [lines, columns, rows]."""
         x = x[..., None]
         self.inputs, self.norms = [], []
@@ -62,8 +65,9 @@ class Backprop:
             self.moments[1, self.layout.channels(index)] = variance
             inverse_deviation = (variance + NORM_EPSILON) ** -0.5
             scale = own.gain * inverse_deviation
-            start = int(rng.integers(len(self.masks) - z.size))
-            keep = self.masks[start : start + z.size].reshape(z.shape) if layer.dropout else None
+            keep = (
+                self.steps.section(self.masks, mask_starts[index], z.size).reshape(z.shape) if layer.dropout else None
+            )
             norm = _Norm(inverse_deviation, scale, own.bias - mean * scale, keep)
             self.norms.append(norm)
             self.steps.activate(z, scale, norm.shift, keep, x if layer.residual else None, buffers.out)
@@ -80,18 +84,18 @@ class Backprop:
         self._through_convolution(0, d_z)
 
     def _through_convolution(self, index: int, d_z: Array) -> Array:
-        xp, layer, x = self.steps.xp, self.layout.layers[index], self.inputs[index]
+        matmul, layer, x = self.steps.matmul, self.layout.layers[index], self.inputs[index]
         weights, patches = self.views[index].weights, self.buffers[index].patches
         d_rows = d_z.reshape(-1, weights.shape[1])
         rows = (x if patches is None else patches).reshape(-1, len(weights))
-        xp.matmul(rows.T, d_rows, out=self.d_views[index].weights)
+        matmul(rows.T, d_rows, self.d_views[index].weights)
         if index == 0:
             return None
         d_x = self._scratch(0, x.shape)  # after a residual layer, it already holds the output's gradient
         if patches is None:
-            xp.matmul(d_rows, weights.T, out=d_x.reshape(rows.shape))
+            matmul(d_rows, weights.T, d_x.reshape(rows.shape))
             return d_x
-        xp.matmul(d_rows, weights.T, out=rows)
+        matmul(d_rows, weights.T, rows)
         if not layer.residual:
             d_x.fill(0)
         self.steps.fold(patches, layer.window, d_x.reshape(seen_shape(x.shape, layer.window)))

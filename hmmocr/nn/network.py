@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.nn.array_steps import Array, ArraySteps
 from hmmocr.nn.geometry import POINTWISE, Window, patches_shape, reach_columns, seen_shape
+from hmmocr.nn.steps import Array, Steps
 
 PIECE_COLUMNS = 1024  # a longer line is cut into overlapping pieces, which bounds the memory
 DEVICE_BATCH_COLUMNS = 32_768
@@ -42,7 +42,7 @@ class _Piece(NamedTuple):
 class Runner:
     """A network on a device. A line's output does not depend on the lines that come with it."""
 
-    def __init__(self, network: Network, steps: ArraySteps) -> None:
+    def __init__(self, network: Network, steps: Steps) -> None:
         def moved(layer: Layer) -> Layer:
             return layer._replace(weights=steps.xp.asarray(layer.weights), bias=steps.xp.asarray(layer.bias))
 
@@ -77,26 +77,26 @@ class Runner:
 
     def _forward(self, inks: Sequence[np.ndarray]) -> np.ndarray:
         xp, widths = self.steps.xp, [ink.shape[1] for ink in inks]
-        padded = np.zeros((len(inks), max(widths), len(inks[0]), 1), np.uint8)
+        padded = np.zeros((len(inks), len(inks[0]), max(widths), 1), np.uint8)
         for row, ink in zip(padded, inks, strict=True):
-            row[: ink.shape[1], :, 0] = ink.T
-        x = xp.asarray(padded).astype("float32") / 255
+            row[:, : ink.shape[1], 0] = ink
+        x = xp.asarray(padded).transpose(0, 2, 1, 3).astype("float32", order="C") / 255
+        inside = None  # past its end, a short line must see zeros as it would alone
+        if min(widths) < max(widths):
+            inside = xp.asarray(np.arange(max(widths)) < np.array(widths)[:, None])[:, :, None, None]
         for layer, ones in zip(self.layers, self.ones, strict=True):
             z = convolve(self.steps, x, layer.window, layer.weights)
             x, residual = xp.empty_like(z), x if layer.residual else None
             self.steps.activate(z, ones, layer.bias, None, residual, x)
-            if min(widths) < max(widths):  # past its end, a short line must see zeros as it would alone
-                inside = np.arange(x.shape[1]) * max(widths) < np.array(widths)[:, None] * x.shape[1]
-                x *= xp.asarray(inside)[:, :, None, None]
+            if inside is not None:
+                x *= inside[:, :: max(widths) // x.shape[1]]
         if self.head is not None:
             x = convolve(self.steps, x, POINTWISE, self.head.weights)
             x += self.head.bias
         return self.steps.to_host(x.reshape(x.shape[0], x.shape[1], -1))
 
 
-def convolve(
-    steps: ArraySteps, x: Array, window: Window, weights: Array, patches: Array = None, out: Array = None
-) -> Array:
+def convolve(steps: Steps, x: Array, window: Window, weights: Array, patches: Array = None, out: Array = None) -> Array:
     """Unfold `x` and multiply once. `patches` and `out` are arrays to use, if the caller keeps any."""
     xp, shape = steps.xp, patches_shape(x.shape, window)
     if window == POINTWISE:
@@ -105,5 +105,5 @@ def convolve(
         patches = xp.empty(shape, dtype=x.dtype) if patches is None else patches
         steps.unfold(x.reshape(seen_shape(x.shape, window)), window, patches)
     out = xp.empty((*shape[:3], weights.shape[1]), dtype=x.dtype) if out is None else out
-    xp.matmul(patches.reshape(-1, shape[3]), weights, out=out.reshape(-1, weights.shape[1]))
+    steps.matmul(patches.reshape(-1, shape[3]), weights, out.reshape(-1, weights.shape[1]))
     return out

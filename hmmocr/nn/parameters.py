@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.nn.array_steps import Array
 from hmmocr.nn.geometry import POINTWISE, LayerShape, patches_shape
 from hmmocr.nn.network import Layer, Network
+from hmmocr.nn.steps import Array
 
 NORM_EPSILON = 1e-5
 

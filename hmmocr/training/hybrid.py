@@ -10,11 +10,11 @@ from hmmocr.emissions.cnn import CnnEmissions
 from hmmocr.errors import HmmocrError, InputError
 from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.formats.model_file import save_record
-from hmmocr.hmm.batch_trellis import GraphBatch
+from hmmocr.hmm.batch_trellis import BatchTrellis
 from hmmocr.hmm.topology import chain_graph, loop_graph
 from hmmocr.hmm.trellis import viterbi
-from hmmocr.nn.array_steps import Array
 from hmmocr.nn.devices import open_device
+from hmmocr.nn.steps import Array
 from hmmocr.progress import RESUMING, Progress, log
 from hmmocr.reading import BATCH_LINES
 from hmmocr.training.checkpoint import Checkpoint, fingerprint, resumable
@@ -59,6 +59,7 @@ class HybridTrainer:
             job.settings,
             core_seconds=None if seconds is None else seconds * job.workers.jobs,
             network=checkpoint.network if checkpoint else job.settings.network,
+            device=job.device,
         )
         self.learner = Learner(self.plan, self.topology.n_states, job.settings, self.steps)
         self.done, self.rate_scale, self.has_resumed = 0.0, 1.0, checkpoint is not None
@@ -127,22 +128,23 @@ class HybridTrainer:
     def _train_until(self, end: float, is_mmi: bool, progress: Progress) -> float:
         xp, tape, deadline = self.steps.xp, self._tape(), self.job.deadline
         log_prior = xp.asarray(self.log_prior)
-        any_text = GraphBatch(xp, [loop_graph(self.topology, tape.units)], beam=MMI_BEAM)
+        any_text = BatchTrellis(xp, loop_graph(self.topology, tape.units), beam=MMI_BEAM)
+        transcript = tape.transcript(TRANSCRIPT_BEAM)
 
         def objective(logits: Array, windows: Windows) -> tuple[Array, Array]:
             if not is_mmi:
-                return cross_entropy(xp, logits, tape.states[windows.frames])
-            transcripts = GraphBatch(
-                xp, [tape.transcript_graph(frames) for frames in windows.frames], beam=TRANSCRIPT_BEAM
+                return cross_entropy(xp, logits, windows.states)
+            return mutual_information(
+                xp, logits, log_prior, transcript, windows.spans, any_text, smoothing=MMI_SMOOTHING
             )
-            return mutual_information(xp, logits, log_prior, transcripts, any_text, smoothing=MMI_SMOOTHING)
 
+        self.learner.begin(tape, objective, self.job.workers)
         losses, stride = [], 1 / self.plan.n_steps
         while self.done < end:
             progress("MMI" if is_mmi else "Cross-entropy", self.done)
             rate = self.job.settings.learning_rate * self.rate_scale * rate_factor(min(1, self.done + stride / 2))
             started = time.monotonic()
-            losses.append(self.learner.learn(tape, objective, rate, self.job.workers))
+            losses.append(self.learner.learn(rate))
             if not math.isfinite(losses[-1]):
                 return math.nan
             # Under a deadline, a step covers at least the share of the schedule that it took of the time.

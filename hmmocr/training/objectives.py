@@ -4,16 +4,16 @@ from types import ModuleType
 
 import numpy as np
 
-from hmmocr.hmm.batch_trellis import GraphBatch
-from hmmocr.nn.array_steps import Array
+from hmmocr.hmm.batch_trellis import BatchTrellis
+from hmmocr.nn.steps import Array
 
 LEAST_LOGIT = -40  # under the frame's best; less would only reach slow denormal numbers
 
 
-def cross_entropy(xp: ModuleType, logits: Array, states: np.ndarray) -> tuple[Array, Array]:
+def cross_entropy(xp: ModuleType, logits: Array, states: Array) -> tuple[Array, Array]:
     """Against one aligned state a frame."""
     gradient, log_sums = _softmax(xp, logits)
-    right = xp.asarray(np.arange(states.size) * logits.shape[2] + states.ravel())
+    right = xp.arange(states.size) * logits.shape[2] + states.ravel()
     gradient.reshape(-1)[right] -= 1
     return log_sums.sum() - logits.reshape(-1)[right].sum(), gradient
 
@@ -22,8 +22,9 @@ def mutual_information(
     xp: ModuleType,
     logits: Array,
     log_prior: Array,
-    transcripts: GraphBatch,
-    any_text: GraphBatch,
+    transcript: BatchTrellis,
+    spans: Array,
+    any_text: BatchTrellis,
     *,
     smoothing: float,
 ) -> tuple[Array, Array]:
@@ -33,7 +34,7 @@ def mutual_information(
     A window that its transcript does not fit adds nothing.
     """
     scores = logits - log_prior
-    wanted_totals, wanted = transcripts.occupancies(scores)
+    wanted_totals, wanted = transcript.occupancies(scores, spans)
     all_totals, gradient = any_text.occupancies(scores)
     gradient -= wanted
     gradient += smoothing * (_softmax(xp, logits)[0] - wanted)

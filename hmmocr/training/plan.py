@@ -17,6 +17,7 @@ NETWORKS = {
 LEAST_FRAMES = {"small": 0, "medium": 600_000, "large": 3_000_000}  # of data; a line has about 220
 N_SHARDS = {"small": 2, "medium": 4, "large": 8}
 SHARD_WINDOWS = 6
+GPU_WINDOWS, GPU_LEAST_STEPS = 48, 2000  # a GPU takes a larger step in about the same time
 MAX_PASSES = 300
 SPLICED_PASSES, SPLICED_SHARE = (25, 100), 0.6  # from none to the full share, as the lines are seen more often
 WARM_UP = 0.04
@@ -26,6 +27,7 @@ FRAMES_PER_CORE_SECOND = 800  # the data that a second of one core can train a n
 class Plan(NamedTuple):
     network: str
     n_shards: int
+    shard_windows: int
     n_steps: int
     spliced_share: float
     """Of the real text."""
@@ -36,17 +38,23 @@ class Plan(NamedTuple):
 
     @property
     def step_frames(self) -> int:
-        return self.n_shards * SHARD_WINDOWS * WINDOW_COLUMNS // FRAME_COLUMNS
+        return self.n_shards * self.shard_windows * WINDOW_COLUMNS // FRAME_COLUMNS
 
 
-def make_plan(n_frames: int, settings: Settings, *, network: str, core_seconds: float | None = None) -> Plan:
+def make_plan(
+    n_frames: int, settings: Settings, *, network: str, device: str = "cpu", core_seconds: float | None = None
+) -> Plan:
     """More data gets a larger network and more steps, but fewer passes. Little time counts as little data."""
     usable = n_frames if core_seconds is None else min(n_frames, core_seconds * FRAMES_PER_CORE_SECOND)
     size = network
     if size == "auto":
         size = [name for name, least in LEAST_FRAMES.items() if usable >= least or not least][-1]
     passes = settings.passes or min(MAX_PASSES, max(12, 100 * (n_frames / 70_000) ** -0.57))
-    plan = Plan(size, N_SHARDS[size], 0, float(np.interp(passes, SPLICED_PASSES, [0, SPLICED_SHARE])))
+    plan = Plan(size, N_SHARDS[size], SHARD_WINDOWS, 0, float(np.interp(passes, SPLICED_PASSES, [0, SPLICED_SHARE])))
+    if device != "cpu":
+        n_windows = plan.n_shards * SHARD_WINDOWS
+        factor = np.clip(passes * n_frames // (plan.step_frames * GPU_LEAST_STEPS), 1, max(1, GPU_WINDOWS // n_windows))
+        plan = plan._replace(n_shards=1, shard_windows=int(factor) * n_windows)
     return plan._replace(n_steps=max(20, round(passes * n_frames / plan.step_frames)))
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmocr.features.extraction import FRAME_COLUMNS
-from hmmocr.hmm.graph import Graph
+from hmmocr.hmm.batch_trellis import BatchTrellis
 from hmmocr.hmm.topology import Topology, chain_graph, states_of
-from hmmocr.image.distortion import distort, distort_arrays, random_warp
-from hmmocr.nn.array_steps import Array
+from hmmocr.image.distortion import Warp, distort, random_warp
+from hmmocr.nn.steps import Array
 from hmmocr.training.corpus import Sample
 
 WINDOW_COLUMNS = 128
@@ -24,10 +24,11 @@ Aligned = tuple[Sample, np.ndarray]
 
 
 class Windows(NamedTuple):
-    ink: Array
-    """[windows, columns, rows], on the device."""
-    frames: np.ndarray
-    """[windows, frames]. Where on the tape each frame comes from."""
+    warp: Warp
+    states: Array
+    """[windows, frames]. The aligned state of each frame."""
+    spans: Array
+    """[windows, 4]. Each window's text, within the tape's `transcript`."""
 
 
 def end_to_end(lines: Sequence[Aligned], topology: Topology) -> Aligned:
@@ -42,11 +43,13 @@ class Tape:
     def __init__(self, lines: Sequence[Aligned], topology: Topology, xp: ModuleType) -> None:
         repeats = -(-4 * WINDOW_COLUMNS // sum(sample.ink.shape[1] for sample, _ in lines))
         whole, positions = end_to_end(list(lines) * repeats, topology)
-        self.xp, self.topology, self.ink, self.units = xp, topology, xp.asarray(whole.ink), whole.units
+        ink = np.ascontiguousarray(whole.ink)
+        self.xp, self.topology, self.ink, self.units = xp, topology, xp.asarray(ink), whole.units
         self.states = states_of(topology, self.units)[positions]
         """The HMM state of each frame."""
         self.places = np.repeat(np.arange(len(self.units)), topology.lengths[self.units])[positions]
         """Which of `units` each frame belongs to."""
+        self.first_states = np.append(0, topology.lengths[self.units].cumsum())
         # Some windows are drawn around a letter, the rarer the likelier, so that capitals and digits are learnt.
         self.unit_columns = FRAME_COLUMNS * np.searchsorted(self.places, np.arange(len(self.units)))
         self.rarity = np.cumsum(1 / (np.bincount(self.units) + 20)[self.units])
@@ -60,15 +63,19 @@ class Tape:
         warp = random_warp(
             rng, starts, steps, n_columns=WINDOW_COLUMNS, strength=strength, mask_share=MASK_SHARE * strength
         )
-        ink = distort(self.ink, warp) if self.xp is np else distort_arrays(self.xp, self.ink, warp)
-        return Windows(ink, warp.source_frames(FRAME_COLUMNS).clip(0, len(self.states) - 1))
+        frames = warp.source_frames(FRAME_COLUMNS).clip(0, len(self.states) - 1)
+        # A path may start and end within any unit near the window's edges.
+        near = frames[:, [0, 0, -1, -1]] + [-EDGE_TOLERANCE, EDGE_TOLERANCE] * 2
+        spans = self.first_states[self.places.take(near, mode="clip") + np.array([0, 1, 0, 1])]
+        return Windows(warp, self.states[frames], np.ascontiguousarray(spans, np.int32))
 
-    def transcript_graph(self, frames: np.ndarray) -> Graph:
-        """The graph of a window's text. A path may start and end within any unit near the window's edges."""
-        near = np.add.outer([frames[0], frames[-1]], [-EDGE_TOLERANCE, EDGE_TOLERANCE])
-        (first, last_start), (first_end, last) = self.places.take(near, mode="clip")
-        units = self.units[first : last + 1]
-        place = np.repeat(np.arange(first, last + 1), self.topology.lengths[units])
-        return chain_graph(self.topology, units)._replace(
-            initial=np.where(place <= last_start, 0, -np.inf), final=np.where(place >= first_end, 0, -np.inf)
-        )
+    def ink_of(self, windows: Windows) -> Array:
+        """[windows, columns, rows]"""
+        return distort(self.ink, windows.warp, self.xp)
+
+    def transcript(self, beam: float) -> BatchTrellis:
+        """The graph of the whole text, of which each window takes a span."""
+        graph, anywhere = chain_graph(self.topology, self.units), np.zeros(self.first_states[-1])
+        # A frame advances by two states at most, and each edge adds its tolerance and two units.
+        most = 2 * WINDOW_COLUMNS // FRAME_COLUMNS + 8 * EDGE_TOLERANCE + 4 * int(self.topology.lengths.max())
+        return BatchTrellis(self.xp, graph._replace(initial=anywhere, final=anywhere), max_states=most, beam=beam)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import GaussianHMM
 
-from hmmocr.hmm.batch_trellis import GraphBatch, kernel_source
+from hmmocr.hmm.batch_trellis import BatchTrellis
 from hmmocr.hmm.graph import graph_from_arcs
 from hmmocr.hmm.topology import chain_graph, left_to_right, loop_graph
 from hmmocr.hmm.trellis import forward_backward, viterbi
@@ -93,19 +93,29 @@ def test_scores_that_lack_a_column_are_refused():
         viterbi(chain_graph(left_to_right(np.array([3]), log_skip=-2), np.array([0])), np.zeros((5, 2)))
 
 
-@pytest.mark.parametrize("n_graphs", [1, 12])
-def test_the_cuda_kernel_equals_the_cpu(cuda, rng, n_graphs):
-    graphs = [random_graph(rng, 3 + index)[0] for index in range(n_graphs - 1)]
-    graphs.append(chain_graph(left_to_right(np.array([3]), log_skip=-2), np.zeros(30 if graphs else 2, int)))
-    scores = (3 * rng.normal(size=(12, 20, 3))).astype(np.float32)
-    expected = GraphBatch(np, graphs).occupancies(scores)
-    assert np.isfinite(expected[0]).any() and (n_graphs == 1 or expected[0][-1] == -np.inf)
-    for found, wanted in zip(GraphBatch(cuda.xp, graphs).occupancies(cuda.xp.asarray(scores)), expected, strict=True):
-        np.testing.assert_allclose(found.get(), wanted, atol=1e-4)
+def assert_same_on_cuda(cuda, graph, scores, spans=None, **options):
+    xp, expected = cuda.xp, BatchTrellis(np, graph, **options).occupancies(scores, spans)
+    found = BatchTrellis(xp, graph, **options).occupancies(
+        xp.asarray(scores), spans if spans is None else xp.asarray(spans)
+    )
+    for own, wanted in zip(found, expected, strict=True):
+        np.testing.assert_allclose(own.get(), wanted, atol=1e-4)
+    return expected
 
 
-def test_the_cuda_kernel_compiles_with_nvrtc():
-    nvrtc = pytest.importorskip("cupy_backends.cuda.libs.nvrtc", reason="CuPy is not installed")
-    program = nvrtc.createProgram(kernel_source(), "kernel.cu", [], [])
-    nvrtc.compileProgram(program, ["-arch=compute_75"])
-    assert b".entry forward_backward" in nvrtc.getPTX(program)
+@pytest.mark.parametrize("n_states", [3, 7, 14])
+def test_the_cuda_kernel_equals_the_cpu(cuda, rng, n_states):
+    scores = (3 * rng.normal(size=(12, 200, 3)) - 40).astype(np.float32)
+    totals = [assert_same_on_cuda(cuda, random_graph(rng, n_states)[0], scores)[0] for _ in range(4)]
+    assert np.isfinite(totals).any()
+
+
+def test_a_span_is_the_graph_of_its_own_units(cuda, rng):
+    topology, scores = left_to_right(np.array([3]), log_skip=-2), rng.normal(size=(4, 20, 3)).astype(np.float32)
+    graph = chain_graph(topology, np.zeros(800, int))._replace(initial=np.zeros(2400), final=np.zeros(2400))
+    spans = np.array([[6, 9, 15, 18], [0, 3, 90, 93], [0, 2100, 0, 2100], [0, 2400, 0, 2400]], np.int32)
+    totals, occupancy = assert_same_on_cuda(cuda, graph, scores, spans, max_states=2100)
+    edge = np.where(np.arange(12) < 3, 0, -np.inf)
+    own = chain_graph(topology, np.zeros(4, int))._replace(initial=edge, final=edge[::-1].copy())
+    np.testing.assert_allclose(occupancy[0], forward_backward(own, scores[0]).occupancy, atol=1e-6)
+    assert np.isfinite(totals).tolist() == [True, False, True, False]

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from examples.make_lines import draw_line
-from hmmocr.image.distortion import distort, distort_arrays, random_warp
+from hmmocr.image.distortion import distort, random_warp
 from hmmocr.image.normalization import BODY_ROWS, HEIGHT, find_writing, thicken
 from hmmocr.settings import STEPS
 
@@ -89,9 +89,9 @@ def test_a_warp_of_no_strength_copies_and_says_from_where(rng):
     assert (np.abs(warp.source_frames(2)[1] - np.arange(50, 82)) <= 0).all()
 
 
-def test_the_array_form_of_a_warp_equals_the_fused_form(cuda, rng):
+def test_a_warp_is_the_same_on_cuda(cuda, rng):
     ink = np.pad(rng.integers(256, size=(HEIGHT - 4, 300), dtype=np.uint8), 2)
     warp = random_warp(rng, np.array([-20, 90, 270]), np.array([1, 0.8, 1.2]), n_columns=64, strength=1, mask_share=0.1)
-    found = distort_arrays(cuda.xp, cuda.xp.asarray(ink), warp).get()
+    found = distort(cuda.xp.asarray(ink), warp._make(map(cuda.xp.asarray, warp)), cuda.xp).get()
     assert found.dtype == np.float32
     np.testing.assert_allclose(found, distort(ink, warp), atol=1e-3)

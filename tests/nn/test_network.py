@@ -1,28 +1,33 @@
 import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.signal import correlate
 
+import hmmocr
+from hmmocr.cuda import cuda_source
 from hmmocr.errors import HmmocrError
 from hmmocr.nn import network as network_module
-from hmmocr.nn.adamw import Moments, adamw_step
-from hmmocr.nn.array_steps import ArraySteps
+from hmmocr.nn.adamw import adamw_rates
 from hmmocr.nn.backprop import Backprop
 from hmmocr.nn.devices import CPU, open_device
 from hmmocr.nn.geometry import Window, line_reader
 from hmmocr.nn.network import Runner, convolve
 from hmmocr.nn.parameters import Layout
 from tests import fake_cupy
+from tests.nn.array_steps import ArraySteps
 
+PACKAGE = Path(hmmocr.__file__).parent
 LAYOUT = Layout(line_reader((3, 4, 4, 5), 6, (1, 3)), n_rows=40, n_outputs=7)
 
 
 def run_pass(steps, parameters, x, d_logits, dropout=0.3):
     xp = steps.xp
     backprop = Backprop(LAYOUT, steps, xp.asarray(parameters), n_lines=len(x), n_columns=x.shape[1], dropout=dropout)
-    logits = steps.to_host(backprop.forward(xp.asarray(x), np.random.default_rng(1))).copy()
+    mask_starts = xp.asarray(backprop.draw_mask_starts(np.random.default_rng(1)))
+    logits = steps.to_host(backprop.forward(xp.asarray(x), mask_starts)).copy()
     backprop.backward(xp.asarray(d_logits))
     return logits, steps.to_host(backprop.gradient), steps.to_host(backprop.moments)
 
@@ -53,7 +58,7 @@ def test_convolution_equals_scipys(rng, window):
 
 @pytest.mark.parametrize("layer", range(len(LAYOUT.layers)))
 def test_every_layers_gradient_equals_finite_differences(case, rng, layer):
-    steps, (parameters, x, d_logits) = ArraySteps(np), (own.astype(np.float64) for own in case)
+    steps, (parameters, x, d_logits) = ArraySteps(), (own.astype(np.float64) for own in case)
     gradient = run_pass(steps, parameters, x, d_logits)[1]
     for part in range(3):
         direction = np.zeros_like(parameters)
@@ -63,10 +68,38 @@ def test_every_layers_gradient_equals_finite_differences(case, rng, layer):
         assert gradient @ direction == pytest.approx(((up - down) * d_logits).sum() / 2, rel=1e-4, abs=1e-13)
 
 
-def test_the_array_form_equals_the_fused_form(cuda, case):
-    for found, expected in zip(run_pass(cuda, *case), run_pass(CPU, *case), strict=True):
-        assert found.dtype == np.float32
-        np.testing.assert_allclose(found, expected, atol=1e-3, rtol=1e-3)
+def test_both_devices_equal_the_reference(cuda, case):
+    reference = run_pass(ArraySteps(), *(own.astype(np.float64) for own in case))
+    for steps in CPU, cuda:
+        for found, expected in zip(run_pass(steps, *case), reference, strict=True):
+            assert found.dtype == np.float32
+            np.testing.assert_allclose(found, expected, atol=1e-3, rtol=1e-3)
+
+
+def test_a_repeated_function_follows_its_arguments(cuda, rng):
+    total = cuda.xp.zeros((3, 5), dtype="float32")
+
+    def add_products(pair, c):
+        product = cuda.xp.empty((3, 5), dtype="float32")
+        for a, b in pair, (c.T, pair[1]), (pair[0], cuda.xp.ascontiguousarray(pair[1].T).T):
+            cuda.matmul(a, b, product)
+            total[...] += product
+        return total.sum()
+
+    repeated, expected = cuda.repeated(add_products), np.zeros((3, 5))
+    for _ in range(3):
+        a, b, c = (rng.integers(9, size=shape).astype(np.float32) for shape in ((3, 4), (4, 5), (4, 3)))
+        expected += 2 * a @ b + c.T @ b
+        assert float(repeated((a, b), c)) == expected.sum()
+    np.testing.assert_array_equal(cuda.to_host(total), expected)
+
+
+@pytest.mark.parametrize("path", sorted(PACKAGE.glob("*/*.cu")), ids=lambda path: path.name)
+def test_the_cuda_kernels_compile_with_nvrtc(path):
+    nvrtc = pytest.importorskip("cupy_backends.cuda.libs.nvrtc", reason="CuPy is not installed")
+    program = nvrtc.createProgram(cuda_source(str(path.relative_to(PACKAGE))), path.name, [], [])
+    nvrtc.compileProgram(program, ["-arch=compute_75"])
+    assert nvrtc.getPTX(program).count(b".entry") == path.read_text().count("KERNEL ")
 
 
 def test_folding_batch_norm_changes_nothing(case, rng):
@@ -101,11 +134,12 @@ def test_adamw_follows_its_formula_on_both_devices(cuda, rng):
     for step, gradient in enumerate(gradients, 1):
         mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
         expected -= 0.1 * (0.2 * expected + mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8))
-    for steps in CPU, cuda:
+    for steps in ArraySteps(), CPU, cuda:
         weights = steps.xp.asarray(start.copy())
-        moments = Moments(steps.xp.zeros_like(weights), steps.xp.zeros_like(weights))
+        moments = steps.xp.zeros((2, 9), dtype="float32")
         for step, gradient in enumerate(gradients, 1):
-            adamw_step(steps, weights, steps.xp.asarray(gradient), moments, step=step, rate=0.1, decay=0.2)
+            rates = steps.xp.asarray(adamw_rates(step=step, rate=0.1, decay=0.2))
+            steps.adamw(weights, steps.xp.asarray(gradient), *moments, rates)
         np.testing.assert_allclose(steps.to_host(weights), expected, atol=1e-5)
 
 
@@ -116,7 +150,7 @@ def test_cuda_says_what_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(HmmocrError, match="cuda12 or cuda13"):
         open_device("cuda")
-    monkeypatch.setitem(sys.modules, "cupy", fake_cupy)
+    fake_cupy.stand_in(monkeypatch)
     monkeypatch.setattr(fake_cupy.cuda.runtime, "getDeviceCount", no_driver)
     with pytest.raises(HmmocrError, match=r"NVIDIA GPU.*cudaErrorNoDevice"):
         open_device("cuda")

@@ -7,13 +7,17 @@ import pytest
 from scipy.special import log_softmax
 
 import hmmocr
-from hmmocr.hmm.batch_trellis import GraphBatch
+from hmmocr.hmm.batch_trellis import BatchTrellis
 from hmmocr.hmm.topology import chain_graph, left_to_right, loop_graph
 from hmmocr.hmm.trellis import forward_backward
+from hmmocr.nn.devices import CPU
+from hmmocr.parallel import Workers
 from hmmocr.settings import Settings
 from hmmocr.training import hybrid, learner, time_limit
+from hmmocr.training.corpus import Sample
 from hmmocr.training.objectives import cross_entropy, mutual_information
-from hmmocr.training.plan import make_plan
+from hmmocr.training.plan import Plan, make_plan
+from hmmocr.training.tape import Tape
 from tests import fake_cupy
 
 TOPOLOGY = left_to_right(np.array([1, 2, 3]), log_skip=-2)
@@ -21,14 +25,17 @@ TEXTS = np.array([0, 1, 2, 0]), np.array([0, 2, 2, 1, 1, 0])
 
 
 def mmi(logits, xp=np, smoothing=0.0, texts=TEXTS):
-    transcripts = GraphBatch(xp, [chain_graph(TOPOLOGY, units) for units in texts])
-    any_text = GraphBatch(xp, [loop_graph(TOPOLOGY, np.concatenate(TEXTS))])
+    ends = np.cumsum([0, *(TOPOLOGY.lengths[units].sum() for units in texts)])
+    spans = xp.asarray(np.array([[a, a + 1, b - 1, b] for a, b in itertools.pairwise(ends)], np.int32))
+    graph = chain_graph(TOPOLOGY, np.concatenate(texts))
+    transcript = BatchTrellis(xp, graph._replace(initial=np.zeros(ends[-1]), final=np.zeros(ends[-1])))
+    any_text = BatchTrellis(xp, loop_graph(TOPOLOGY, np.concatenate(TEXTS)))
     log_prior = xp.asarray(np.linspace(-3, -1, 6, dtype=np.float32))
-    return mutual_information(xp, xp.asarray(logits), log_prior, transcripts, any_text, smoothing=smoothing)
+    return mutual_information(xp, xp.asarray(logits), log_prior, transcript, spans, any_text, smoothing=smoothing)
 
 
 def entropy(logits, xp=np):
-    return cross_entropy(xp, xp.asarray(logits), np.arange(24).reshape(2, 12) % 6)
+    return cross_entropy(xp, xp.asarray(logits), xp.asarray(np.arange(24).reshape(2, 12) % 6))
 
 
 @pytest.fixture
@@ -72,6 +79,25 @@ def test_training_on_cuda_learns_and_keeps_its_steps_on_the_device(cuda, lines, 
     monkeypatch.setattr(learner.Learner, "learn", watched)
     hmmocr.train(lines[:8], tmp_path / "model", device="cuda", passes=30, mmi_share=0.05)
     assert hmmocr.evaluate(lines[:8], model=tmp_path / "model").cer < 10 and not downloads
+
+
+def test_steps_on_cuda_have_the_cpus_losses(cuda, rng):
+    units = np.pad(rng.integers(1, 3, 60), 1)
+    n_states = TOPOLOGY.lengths[units].sum()
+    sample = Sample("", rng.integers(256, size=(40, 4 * n_states), dtype=np.uint8), units, False, None)
+
+    def losses(steps):
+        tape = Tape([(sample, np.arange(2 * n_states) // 2)], TOPOLOGY, steps.xp)
+        transcript, any_text = tape.transcript(np.inf), BatchTrellis(steps.xp, loop_graph(TOPOLOGY, units))
+
+        def objective(logits, windows):
+            return mutual_information(steps.xp, logits, 0, transcript, windows.spans, any_text, smoothing=0.1)
+
+        own = learner.Learner(Plan("small", 1, 3, 6, 0), TOPOLOGY.n_states, Settings(), steps)
+        own.begin(tape, objective, Workers(1))
+        return [own.learn(rate) for rate in (1e-5, 1e-4, 3e-4, 1e-4, 0, 0)]
+
+    np.testing.assert_allclose(losses(cuda), losses(CPU), rtol=5e-3)
 
 
 def test_tandem_learns_to_read(lines, unseen):
@@ -123,10 +149,10 @@ def test_a_time_limit_shortens_the_whole_schedule(lines, tmp_path, monkeypatch):
 
     clock, rates, learn = Clock(), [], learner.Learner.learn
 
-    def timed(self, tape, objective, rate, workers):
+    def timed(self, rate):
         clock.now += 1
         rates.append(rate)
-        return learn(self, tape, objective, rate, workers)
+        return learn(self, rate)
 
     monkeypatch.setattr(learner.Learner, "learn", timed)
     for module in hybrid, time_limit:

@@ -1,4 +1,4 @@
-"""The same steps for the CPU, each fused into one pass over float32 memory.
+"""The network's steps on the CPU.
 
 The kernels treat all rows and channels of a column as one vector, which is long enough for SIMD.
 """
@@ -6,13 +6,13 @@ The kernels treat all rows and channels of a column as one vector, which is long
 import numpy as np
 
 from hmmocr.kernels import finite_kernel, inlined, kernel
-from hmmocr.nn.array_steps import AdamRates, Array, ArraySteps
 from hmmocr.nn.geometry import Window
+from hmmocr.nn.steps import Array, Steps
 
 _NOTHING = np.empty((0, 0), np.float32)
 
 
-class FusedSteps(ArraySteps):
+class CpuSteps(Steps):
     def __init__(self) -> None:
         super().__init__(np)
 
@@ -40,8 +40,8 @@ class FusedSteps(ArraySteps):
     def mix(self, d: Array, z: Array, d_factor: Array, z_factor: Array, constant: Array) -> None:
         _mix(_columns(d), _columns(z), d_factor, z_factor, constant)
 
-    def adamw(self, weights: Array, gradient: Array, mean: Array, square: Array, rates: AdamRates) -> None:
-        _adamw(weights, gradient, mean, square, np.array(rates, np.float32))
+    def adamw(self, weights: Array, gradient: Array, mean: Array, square: Array, rates: Array) -> None:
+        _adamw(weights, gradient, mean, square, rates)
 
 
 def _columns(array: Array) -> np.ndarray:
