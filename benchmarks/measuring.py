@@ -64,14 +64,14 @@ def score(test, readings):
     return f"{rates['cer']:.2f} | {rates['wer']:.1f}"
 
 
-def median_cpu_s(function, repeats=5):
-    """After one call that warms the caches."""
+def median_s(function, repeats=5, device="cpu"):
+    """CPU time, or the wall clock on a GPU, after one call that warms the caches."""
     function()
-    times = []
+    times, clock = [], time.process_time if device == "cpu" else time.perf_counter
     for _ in range(repeats):
-        start = time.process_time()
+        start = clock()
         function()
-        times.append(time.process_time() - start)
+        times.append(clock() - start)
     return statistics.median(times)
 
 
@@ -80,4 +80,4 @@ def reading_ms(model, corpus, repeats=5):
     import hmmocr
 
     model, test = hmmocr.load(model), manifest(corpus, "test")
-    return 1000 * median_cpu_s(lambda: hmmocr.recognize(test, model, jobs=1), repeats) / len(hmmocr.read(test))
+    return 1000 * median_s(lambda: hmmocr.recognize(test, model, jobs=1), repeats) / len(hmmocr.read(test))

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import CACHE, HMMOCR, manifest, median_cpu_s, run, score, use_one_core
+from measuring import CACHE, HMMOCR, manifest, median_s, run, score, use_one_core
 
 use_one_core()
 import kenlm
@@ -39,7 +39,7 @@ def measure_loading(model, arpa):
     quiet.show_progress, quiet.arpa_complain = False, kenlm.ARPALoadComplain.NONE
     load()
     first_s = time.process_time() - start
-    ours, theirs = median_cpu_s(load), median_cpu_s(lambda: kenlm.Model(str(arpa), quiet))
+    ours, theirs = median_s(load), median_s(lambda: kenlm.Model(str(arpa), quiet))
     print(f"loading: {first_s:.1f} s, then {ours:.2f} s; kenlm {theirs:.2f} s")
 
 
@@ -48,7 +48,7 @@ def measure_search(model, arpa):
     writings = [find_writing(load_grey(page), model.settings.normalize) for page in hmmocr.read(test)]
     scores = [own.scores for writing in writings for own in read_writings(model, model.scorer("cpu"), [writing])]
     for name, own in ("characters", model.with_weights(unlisted_share=1)), ("words", model.with_lm(arpa)):
-        ms = 1000 * median_cpu_s(lambda: [own.search(line) for line in scores], 3) / len(scores)  # noqa: B023
+        ms = 1000 * median_s(lambda: [own.search(line) for line in scores], 3) / len(scores)  # noqa: B023
         print(f"search with {name}: {ms:.2f} ms a line; CER | WER: {score(test, hmmocr.recognize(test, own))}")
 
 

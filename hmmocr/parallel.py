@@ -17,6 +17,8 @@ from hmmocr.errors import UsageError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+USEFUL_JOBS = 8  # more threads spend longer queueing for the GIL than they gain
+
 _blas_controller = cache(ThreadpoolController)
 
 
@@ -40,7 +42,7 @@ class Workers:
     def __init__(self, jobs: int | None = None) -> None:
         if jobs is not None and jobs < 1:
             raise UsageError(f"jobs must be at least 1, not {jobs}.")
-        self.jobs = jobs or available_cores()
+        self.jobs = jobs or min(available_cores(), USEFUL_JOBS)
         self._executor = ThreadPoolExecutor(self.jobs)
         self._exits = ExitStack()
 

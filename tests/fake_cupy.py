@@ -173,7 +173,7 @@ def _compiled(source):
     for name, parameters in re.findall(r"KERNEL (\w+)\((.*?)\)\s*\{", source, re.S):
         kernels[name] = re.findall(rf"({'|'.join(_TYPES)})(\*?) (?:__restrict__ )?(\w+)", parameters)
         call = f"{name}({', '.join(own for _, _, own in kernels[name])})"
-        code += f"KERNEL run_{name}(int grid, int size, {parameters}) {{ run(grid, size, [&] {{ {call}; }}); }}"
+        code += f"KERNEL run_{name}(int g, int b, {parameters}) {{ run(g, b, [&] {{ {call}; }}); }}"
     with tempfile.TemporaryDirectory() as folder:
         flags = ["-std=c++20", "-O2", "-shared", "-fPIC", "-pthread", "-xc++"]
         subprocess.run(["g++", *flags, "-", "-o", Path(folder, "kernel.so")], input=code, text=True, check=True)

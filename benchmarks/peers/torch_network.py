@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from measuring import median_cpu_s
+from measuring import median_s
 
 
 class Block(nn.Module):
@@ -29,26 +29,32 @@ class Block(nn.Module):
 
 
 def measure(job, layout):
+    device = job["device"]
     blocks = [Block(n_inputs, *layer) for (n_inputs, _), layer in zip(job["shapes"], job["layers"], strict=False)]
-    network = nn.Sequential(*blocks, nn.Conv2d(*job["shapes"][-1], 1)).to(memory_format=layout)
+    network = nn.Sequential(*blocks, nn.Conv2d(*job["shapes"][-1], 1)).to(device, memory_format=layout)
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
-    batch = torch.rand(job["windows"], 1, job["window_columns"], 40).to(memory_format=layout)
-    states = torch.randint(job["shapes"][-1][1], (len(batch), job["window_columns"] // 2, 1))
+    batch = torch.rand(job["windows"], 1, job["window_columns"], 40).to(device, memory_format=layout)
+    states = torch.randint(job["shapes"][-1][1], (len(batch), job["window_columns"] // 2, 1), device=device)
 
     def step():
         optimiser.zero_grad()
-        nn.functional.cross_entropy(network(batch), states).backward()
+        loss = nn.functional.cross_entropy(network(batch), states)
+        loss.backward()
         optimiser.step()
+        return loss.item()
 
-    step_s = median_cpu_s(step, 30)
+    step_s = median_s(step, 30, device)
     network.eval()
     for block in blocks:
         block.convolution, block.norm = nn.utils.fuse_conv_bn_eval(block.convolution, block.norm), nn.Identity()
-    line = torch.rand(1, 1, job["line_columns"], 40).to(memory_format=layout)
+    lines = torch.rand(job["lines"], 1, job["line_columns"], 40).to(memory_format=layout)
     with torch.inference_mode():
-        return step_s, median_cpu_s(lambda: network(line), 100)
+        scores = torch.empty_like(network(lines.to(device)), device="cpu", pin_memory=device != "cpu")
+        read = (lambda: network(lines)) if device == "cpu" else lambda: scores.copy_(network(lines.to(device)))
+        return step_s, median_s(read, 100, device) / len(lines)
 
 
 torch.set_num_threads(1)
+torch.backends.cudnn.benchmark = True
 times = [measure(json.loads(sys.argv[1]), layout) for layout in (torch.contiguous_format, torch.channels_last)]
 print(json.dumps([min(own) for own in zip(*times, strict=True)]))

@@ -13,7 +13,7 @@ Data = Annotated[
     list[str],
     typer.Argument(metavar="DATA", help="TSV or CSV manifests, images (text in NAME.gt.txt), or folders of these."),
 ]
-Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all, up to 8.")]
 Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where the network runs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Lm = Annotated[

@@ -1,37 +1,54 @@
 // The steps of steps.py. Sums over a channel use `n_lanes` threads, a multiple of the channels, so that each
 // thread meets one channel only and neighbours read neighbouring numbers.
 
-KERNEL unfold(const float* __restrict__ x, float* __restrict__ patches, int size, int n_columns, int n_rows,
-              int n_channels, int columns, int rows, int column_stride, int row_stride, int dilation) {
-    const unsigned run = rows * n_channels, out_rows = n_rows / row_stride, out_columns = n_columns / column_stride;
+// Moving patches is bound by working out indices, so a thread moves four channels at once where it can.
+struct alignas(16) Four {
+    float a, b, c, d;
+    __device__ void operator+=(Four other) { a += other.a, b += other.b, c += other.c, d += other.d; }
+};
+
+struct Window { int columns, rows, column_stride, row_stride, dilation; };
+
+template <class Value>
+__device__ void unfold_values(const Value* x, Value* patches, int size, int n_columns, int n_rows, int depth, Window w) {
+    const unsigned run = w.rows * depth, out_rows = n_rows / w.row_stride, out_columns = n_columns / w.column_stride;
     FOR_EACH(index, size) {
-        const unsigned runs = index / run, patch = runs / columns, place = patch / out_rows;
-        const int source = int(place % out_columns) * column_stride + (int(runs % columns) - (columns - 1) / 2) * dilation;
-        const int down = (int(patch % out_rows) * row_stride - (rows - 1) / 2) * n_channels + int(index % run);
-        const bool inside = 0 <= source && source < n_columns && 0 <= down && down < n_rows * n_channels;
-        patches[index] = inside ? x[(place / out_columns * n_columns + source) * n_rows * n_channels + down] : 0.0f;
+        const unsigned runs = index / run, patch = runs / w.columns, place = patch / out_rows;
+        const int tap = int(runs % w.columns) - (w.columns - 1) / 2;
+        const int source = int(place % out_columns) * w.column_stride + tap * w.dilation;
+        const int down = (int(patch % out_rows) * w.row_stride - (w.rows - 1) / 2) * depth + int(index % run);
+        const bool inside = 0 <= source && source < n_columns && 0 <= down && down < n_rows * depth;
+        patches[index] = inside ? x[(place / out_columns * n_columns + source) * n_rows * depth + down] : Value{};
     }
 }
 
 // Each input pulls from the patches that saw it, so no two threads write one sum.
-KERNEL fold(const float* __restrict__ patches, float* __restrict__ x, int size, int n_columns, int n_rows,
-            int n_channels, int columns, int rows, int column_stride, int row_stride, int dilation) {
-    const int out_rows = n_rows / row_stride, out_columns = n_columns / column_stride;
+template <class Value>
+__device__ void fold_values(const Value* patches, Value* x, int size, int n_columns, int n_rows, int depth, Window w) {
+    const int out_rows = n_rows / w.row_stride, out_columns = n_columns / w.column_stride;
     FOR_EACH(index, size) {
-        const int cell = index / n_channels, place = cell / n_rows, line = place / n_columns;
-        const int down = cell % n_rows + (rows - 1) / 2;
-        float sum = 0;
-        for (int tap = 0; tap < columns; tap++) {
-            const int across = place % n_columns - (tap - (columns - 1) / 2) * dilation, column = across / column_stride;
-            if (across < 0 || across % column_stride || column >= out_columns) continue;
-            for (int row = down / row_stride, part = down % row_stride; row >= 0 && part < rows; row--, part += row_stride)
-                if (row < out_rows) {
-                    const int patch = (line * out_columns + column) * out_rows + row;
-                    sum += patches[((patch * columns + tap) * rows + part) * n_channels + index % n_channels];
-                }
+        const int cell = index / depth, place = cell / n_rows, down = cell % n_rows + (w.rows - 1) / 2;
+        Value sum = x[index];
+        for (int tap = 0; tap < w.columns; tap++) {
+            const int across = place % n_columns - (tap - (w.columns - 1) / 2) * w.dilation;
+            if (across < 0 || across % w.column_stride || across >= n_columns) continue;
+            const int first = (place / n_columns * out_columns + across / w.column_stride) * out_rows;
+            int row = down / w.row_stride;
+            for (int part = down % w.row_stride; row >= 0 && part < w.rows; row--, part += w.row_stride)
+                if (row < out_rows)
+                    sum += patches[(((first + row) * w.columns + tap) * w.rows + part) * depth + index % depth];
         }
-        x[index] += sum;
+        x[index] = sum;
     }
+}
+
+KERNEL move_patches(float* x, float* patches, int back, int width, int size, int n_columns, int n_rows, int depth,
+                    int columns, int rows, int column_stride, int row_stride, int dilation) {
+    const Window window = {columns, rows, column_stride, row_stride, dilation};
+    if (back && width == 4) fold_values((Four*)patches, (Four*)x, size, n_columns, n_rows, depth, window);
+    else if (back) fold_values(patches, x, size, n_columns, n_rows, depth, window);
+    else if (width == 4) unfold_values((Four*)x, (Four*)patches, size, n_columns, n_rows, depth, window);
+    else unfold_values(x, patches, size, n_columns, n_rows, depth, window);
 }
 
 KERNEL moments(const float* __restrict__ z, float* means, int size, int n_channels, int n_lanes) {

@@ -36,10 +36,10 @@ class CudaSteps(Steps):
         return out
 
     def unfold(self, x: Array, window: Window, patches: Array) -> None:
-        self.launch("unfold", patches.size, x, patches, patches.size, *x.shape[1:], *window)
+        self._move_patches(x, window, patches, back=False)
 
     def fold(self, patches: Array, window: Window, x: Array) -> None:
-        self.launch("fold", x.size, patches, x, x.size, *x.shape[1:], *window)
+        self._move_patches(x, window, patches, back=True)
 
     def moments(self, z: Array) -> tuple[Array, Array]:
         mean, mean_square = self._channel_sums("moments", z, z)
@@ -58,6 +58,11 @@ class CudaSteps(Steps):
 
     def adamw(self, weights: Array, gradient: Array, mean: Array, square: Array, rates: Array) -> None:
         self.launch("adamw", weights.size, weights, gradient, mean, square, rates, weights.size)
+
+    def _move_patches(self, x: Array, window: Window, patches: Array, *, back: bool) -> None:
+        width = 1 if x.shape[3] % 4 or x.data.ptr % 16 else 4
+        size = (x if back else patches).size // width
+        self.launch("move_patches", size, x, patches, back, width, size, *x.shape[1:3], x.shape[3] // width, *window)
 
     def _channel_sums(self, kernel: str, z: Array, *arrays: Array) -> tuple[Array, Array]:
         n_channels = z.shape[3]

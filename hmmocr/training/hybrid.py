@@ -66,7 +66,9 @@ class HybridTrainer:
         if checkpoint is None:
             self._choose_lines()
             self._estimate_prior()
-        self._restore(checkpoint or self._checkpoint())
+            self.last_good = self._checkpoint()
+        else:
+            self._restore(checkpoint)
 
     def model(self) -> OpticalModel:
         return OpticalModel(self.topology, CnnEmissions(self.learner.network(), self.log_prior))
