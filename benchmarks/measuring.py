@@ -16,7 +16,7 @@ CACHE = ROOT / ".cache" / "benchmarks"
 HMMOCR = Path(sys.executable).with_name("hmmocr")
 CORPORA = {
     **{f"washington{fold}": f"washington/cv{fold}-" for fold in range(1, 5)},
-    **{name: f"{name}/" for name in ("saintgall", "parzival", "iam")},
+    **{name: f"{name}/" for name in ("saintgall", "parzival", "iam", "khatt", "hhd")},
 }
 
 

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hmmocr.document import Alternative, Glyph, Line, Page, Word
+    from hmmocr.checking.task import check
+    from hmmocr.conversion.task import convert, segment, segment_lazily
+    from hmmocr.document import Alternative, Glyph, Line, Page, Region, Word
     from hmmocr.errors import HmmocrError, InputError, UsageError
     from hmmocr.evaluation.task import evaluate
     from hmmocr.formats.inputs import read
@@ -18,7 +20,9 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `hmmocr --help` waits for neither NumPy nor Numba.
 _HOMES = {
-    "document": ("Alternative", "Glyph", "Line", "Page", "Word"),
+    "checking.task": ("check",),
+    "conversion.task": ("convert", "segment", "segment_lazily"),
+    "document": ("Alternative", "Glyph", "Line", "Page", "Region", "Word"),
     "errors": ("HmmocrError", "InputError", "UsageError"),
     "evaluation.task": ("evaluate",),
     "formats.inputs": ("read",),
@@ -29,8 +33,9 @@ _HOMES = {
     "training.task": ("train",),
 }
 __all__ = [
-    "Alternative", "Glyph", "HmmocrError", "InputError", "Line", "Model", "Page", "UsageError", "Word",
-    "estimate_lm", "evaluate", "info", "load", "read", "recognize", "recognize_lazily", "train", "write",
+    "Alternative", "Glyph", "HmmocrError", "InputError", "Line", "Model", "Page", "Region", "UsageError", "Word",
+    "check", "convert", "estimate_lm", "evaluate", "info", "load", "read", "recognize", "recognize_lazily", "segment",
+    "segment_lazily", "train", "write",
 ]  # fmt: skip
 
 

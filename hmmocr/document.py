@@ -1,6 +1,8 @@
 """Pages and what is written on them. The records are frozen: a change returns a copy."""
 
-from dataclasses import dataclass, field
+import zipfile
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +11,19 @@ from PIL.Image import Image
 
 from hmmocr.lattice import Lattice
 
-ImageSource = Path | Image | np.ndarray
+Points = tuple[tuple[int, int], ...]
+"""(x, y) in the pixels of the upright image."""
+
+
+class Frame(NamedTuple):
+    """One page of a TIFF or PDF file, or an image that a layout file takes as it is stored."""
+
+    file: Path | zipfile.Path
+    number: int = 0
+    follows_exif: bool = True
+
+
+ImageSource = Path | zipfile.Path | Frame | Image | np.ndarray
 
 
 class Box(NamedTuple):
@@ -20,18 +34,27 @@ class Box(NamedTuple):
     x1: int
     y1: int
 
+    @classmethod
+    def around(cls, points: Iterable[tuple[int, int]]) -> "Box":
+        x, y = zip(*points, strict=True)
+        return cls(min(x), min(y), max(x), max(y))
+
+    @property
+    def corners(self) -> Points:
+        return (self.x0, self.y0), (self.x1, self.y0), (self.x1, self.y1), (self.x0, self.y1)
+
 
 class Glyph(NamedTuple):
     text: str
     box: Box
-    confidence: float
+    confidence: float | None
 
 
 class Word(NamedTuple):
     text: str
     box: Box
     glyphs: tuple[Glyph, ...]
-    confidence: float
+    confidence: float | None
 
 
 class Alternative(NamedTuple):
@@ -51,11 +74,40 @@ class Line:
     alternatives: tuple[Alternative, ...] = field(default=(), repr=False)
     """The n best texts, if asked for. The first is `text`."""
     lattice: Lattice | None = field(default=None, repr=False, compare=False)
+    id: str = ""
+    """Empty for a line that is all of its image. Such a line has none of the following either."""
+    region: str = field(default="", repr=False)
+    baseline: Points = field(default=(), repr=False)
+    polygon: Points = field(default=(), repr=False)
+
+    def with_reading(self, reading: "Line") -> "Line":
+        return replace(reading, id=self.id, region=self.region, baseline=self.baseline, polygon=self.polygon)
+
+
+class Region(NamedTuple):
+    id: str
+    polygon: Points = ()
+    kind: str = ""
+    """The zone's type, such as "MainZone"."""
+
+    def is_of(self, kinds: Collection[str]) -> bool:
+        """Case does not matter, and "MainZone" takes in "MainZone:column#1"."""
+        own = self.kind.casefold()
+        return any(kind.casefold() in (own, own.split("#")[0], own.split("#")[0].split(":")[0]) for kind in kinds)
+
+
+class LayoutSource(NamedTuple):
+    """The ALTO or PAGE file that a page comes from, kept so that writing it back loses nothing."""
+
+    file: Path | zipfile.Path
+    dialect: str
+    content: bytes
+    px_per_unit: tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Page:
-    """An image and its lines. The image of one line or word is a page with one line."""
+    """An image and its lines, in reading order. The image of one line or word is a page with one line."""
 
     name: str
     """The image as the input spelled it."""
@@ -65,6 +117,10 @@ class Page:
     """The page or the writer that the image comes from, if known."""
     origin: str = field(default="", repr=False, compare=False)
     """Where the input lists the image, such as "train.tsv, row 41"."""
+    regions: tuple[Region, ...] = field(default=(), repr=False)
+    size: tuple[int, int] | None = field(default=None, repr=False, compare=False)
+    """Width and height, once known."""
+    source: LayoutSource | None = field(default=None, repr=False, compare=False)
 
     @property
     def text(self) -> str | None:
@@ -72,6 +128,30 @@ class Page:
         return "\n".join(texts) if texts else None
 
     @property
+    def has_layout(self) -> bool:
+        """False for an image that is one line, or that has not been looked at."""
+        return len(self.lines) != 1 or bool(self.lines[0].id)
+
+    @property
     def label(self) -> str:
         """How a message names this page."""
         return f'{self.origin}: "{self.name}"' if self.origin else f'"{self.name}"'
+
+    def label_of(self, line: Line) -> str:
+        return f'{self.origin or self.label}: line "{line.id}"' if line.id else self.label
+
+    @property
+    def stem(self) -> str:
+        """What the files that are made of this page are called."""
+        if self.source is not None:
+            return self.source.file.stem
+        if isinstance(self.image, Frame):
+            return f"{self.image.file.stem}-{self.image.number + 1:04}"
+        return Path(self.name.replace("\\", "/")).stem
+
+    def only(self, kinds: Collection[str]) -> "Page":
+        """With only the regions of these kinds and their lines, if any kinds are named."""
+        if not kinds or not self.has_layout:
+            return self
+        kept = {region.id: region for region in self.regions if region.is_of(kinds)}
+        return replace(self, regions=tuple(kept.values()), lines=tuple(own for own in self.lines if own.region in kept))

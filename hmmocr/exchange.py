@@ -18,11 +18,12 @@ from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.formats.inputs import Source, iter_pages
 from hmmocr.hmm.topology import NEXT, SKIP, chain_graph, states_of
 from hmmocr.hmm.trellis import forward_backward
+from hmmocr.image.cutting import Cut
 from hmmocr.image.loading import load_grey
 from hmmocr.image.normalization import MARGIN_COLUMNS, find_writing
 from hmmocr.image.width import WidthCues
 from hmmocr.model import Model
-from hmmocr.text.tokens import SPACE, tokenize
+from hmmocr.text.tokens import SPACE
 
 END_MARKER = 1000.0
 END_VARIANCE = 1 / (2 * math.pi)  # the marker's density is then 1
@@ -31,7 +32,8 @@ END_VARIANCE = 1 / (2 * math.pi)  # the marker's density is then 1
 def frames(model: Model, image: Source) -> np.ndarray:
     """The feature vectors of the writing in an image, followed by the end marker."""
     emissions, page = _gmm(model), next(iter_pages([image], stop))
-    if (writing := find_writing(load_grey(page), model.settings.normalize)) is None:
+    grey = Cut(load_grey(page)).facing(model.script.right_to_left).grey
+    if (writing := find_writing(grey, model.settings.normalize)) is None:
         raise InputError(f"{page.label} is blank.")
     ink, _ = writing.render(model.widths.guess(WidthCues.of(writing)))
     (described,), margin = feature_extractor(emissions.features, "cpu")([ink]), MARGIN_COLUMNS // FRAME_COLUMNS
@@ -102,10 +104,10 @@ def _gmm(model: Model) -> GmmEmissions:
 
 
 def _units(model: Model, text: str) -> np.ndarray:
-    tokens, alphabet = [SPACE] if text == SPACE else tokenize(text), list(model.alphabet)
-    if not tokens or any(token not in alphabet for token in tokens):
+    tokens = [SPACE] if text == SPACE else model.script.tokens(text)
+    if not tokens or any(token not in model.alphabet for token in tokens):
         raise InputError(f'The model has no HMM for all of "{text}".')
-    return np.array([1 + alphabet.index(token) for token in tokens])
+    return model.units.of(tokens)
 
 
 def _move_cells(n_states: int) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +13,15 @@ from hmmocr.errors import HmmocrError, InputError, UsageError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike] | None
+FilePath = Path | zipfile.Path
+
+READ_ERRORS = OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError  # the last, if a ZIP has a password
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "it does not exist"
+    return getattr(error, "strerror", None) or str(error).rstrip(".")
 
 
 def paths_of(paths: Paths) -> list[PathLike]:
@@ -18,15 +29,15 @@ def paths_of(paths: Paths) -> list[PathLike]:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
+def open_text(path: FilePath, encoding: str = "utf-8-sig") -> Iterator[IO[str]]:
     """Open UTF-8 text, and turn a failure to read it into a message that names the file."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding=encoding) as file:
             yield file
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except READ_ERRORS as error:
+        raise InputError(f"{path} cannot be read: {cause_of(error)}.") from None
 
 
 def check_output(path: PathLike, inputs: Iterable[object] = ()) -> None:

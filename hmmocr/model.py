@@ -1,7 +1,7 @@
 """What a model holds, and its file."""
 
 import json
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,20 +13,21 @@ from hmmocr.emissions.scorer import Scorer
 from hmmocr.errors import InputError
 from hmmocr.files import PathLike, Paths, paths_of
 from hmmocr.formats.model_file import FORMAT_VERSION, load_record, save_record
-from hmmocr.hmm.topology import MARGIN_UNIT, Topology
+from hmmocr.hmm.topology import Topology
 from hmmocr.image.width import WidthModel
 from hmmocr.language import Entries, check_fit, is_drawn, read_entries, read_lms
 from hmmocr.lattice import Lattice
 from hmmocr.lm.arpa import write_arpa
-from hmmocr.lm.automaton import END_ID, START_ID
 from hmmocr.lm.lexicon import UNLISTED_SHARE, Lexicon, closed_lexicon
-from hmmocr.lm.ngram import RESERVED, NGram
-from hmmocr.search.beam import NO_UNIT, SearchWeights, TokenHmms, beam_search
+from hmmocr.lm.ngram import NGram
+from hmmocr.search.beam import SearchWeights, beam_search
 from hmmocr.search.confidence import Calibration
 from hmmocr.search.grammar import Grammar, make_grammar, start_states
+from hmmocr.search.shapes import Shapes
 from hmmocr.settings import Settings
+from hmmocr.text.script import Script
 from hmmocr.text.spacing import Spacing
-from hmmocr.text.tokens import look_alikes
+from hmmocr.text.units import Units
 from hmmocr.text.words import has_letter, split_words
 
 REJECTED_SHARE = 1e-4  # what a word pays to leave a closed lexicon for the threshold model
@@ -51,16 +52,15 @@ class Model:
     weights: SearchWeights
     calibration: Calibration
     provenance: dict[str, Any]
+    script: Script = field(default_factory=Script)
 
     @cached_property
-    def unit_of_token(self) -> np.ndarray:
-        """For each of the LM's tokens: its own unit, or that of its base letter or other case, or none."""
-        known = {token: unit for unit, token in enumerate(self.alphabet, 1)}
-        units = np.full(len(self.lm.vocabulary), NO_UNIT, np.int32)
-        units[[START_ID, END_ID]] = MARGIN_UNIT
-        for index, token in enumerate(self.lm.tokens, len(RESERVED)):
-            units[index] = next((known[like] for like in look_alikes(token) if like in known), NO_UNIT)
-        return units
+    def units(self) -> Units:
+        return Units(self.alphabet, self.script.forms)
+
+    @property
+    def classifies(self) -> bool:
+        return self.weights.one_entry and self.grammar.is_closed
 
     @property
     def words(self) -> NGram | None:
@@ -86,15 +86,15 @@ class Model:
     def search(self, scores: np.ndarray, *, line_before: str = "", widening: float = 1) -> Lattice:
         starts = start_states(self.lm, self.lexicon if self.uses_words else None, len(scores), line_before)
         weights = replace(self.weights, beam=self.weights.beam * widening)
-        grammar = self.grammar.for_frames(len(scores))
-        lattice = beam_search(scores, self._hmms, grammar, starts, weights, self.lm.vocabulary)
+        grammar = self.grammar.for_one_entry() if self.classifies else self.grammar.for_frames(len(scores))
+        lattice = beam_search(scores, self._shapes, grammar, starts, weights, self.lm.vocabulary)
         if lattice is None:  # the margins alone make a path, so only an LM can forbid all of them
             raise InputError("The language model allows no line at all.")
         return lattice
 
     @cached_property
-    def _hmms(self) -> TokenHmms:
-        return TokenHmms.of(self.topology, self.unit_of_token)
+    def _shapes(self) -> Shapes:
+        return Shapes.of(self.topology, self.units, self.lm.vocabulary)
 
     def scorer(self, device: str) -> Scorer:
         """The emissions, set up once on each device."""
@@ -107,7 +107,7 @@ class Model:
         return {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     def with_lm(self, paths: Paths) -> "Model":
         """With the character n-gram, the word n-gram or both of ARPA files. Characters alone turn words off."""
@@ -118,7 +118,7 @@ class Model:
     def with_lexicon(self, entries: Entries) -> "Model":
         """A model that reads only these entries, given as a file or as texts. Its word n-gram weighs them."""
         listed, name = read_entries(entries)
-        lexicon = closed_lexicon(listed, self.words)
+        lexicon = closed_lexicon(list(dict.fromkeys(map(self.script.scanned, listed))), self.words)
         check_fit(lexicon, self.alphabet, name)
         return self.with_language(self.lm, lexicon).with_weights(unlisted_share=REJECTED_SHARE)
 
@@ -144,11 +144,15 @@ def load(model: Model | PathLike) -> Model:
 def info(model: Model | PathLike) -> dict[str, Any]:
     """Describe a model in plain values, ready for JSON."""
     model = load(model)
+    alphabet = list(map(model.script.label, model.alphabet))
     description = {
         "format_version": FORMAT_VERSION,
         "emissions": {"kind": model.settings.emissions, **model.emissions.summary()},
-        "alphabet": list(model.alphabet),
-        "states": dict(zip(model.alphabet, model.topology.lengths[1:].tolist(), strict=True)),
+        "task": "classification" if model.classifies else "transcription",
+        "direction": "right-to-left" if model.script.right_to_left else "left-to-right",
+        "alphabet": alphabet,
+        "joining_forms": len(model.script.forms),
+        "states": dict(zip(alphabet, model.topology.lengths[1:].tolist(), strict=False)),
         "lm": {"order": model.lm.order, "ngrams": len(model.lm.token) - 1},
         "words": model.lexicon
         and {

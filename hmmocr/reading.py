@@ -33,7 +33,12 @@ class Reading(NamedTuple):
         return Reading.of(lattice, self.scores, self.placement)
 
     @property
+    def tokens(self) -> list[str]:
+        return [self.lattice.vocabulary[token] for token in self.path.token.tolist()]
+
+    @property
     def text(self) -> str:
+        """In the order of the scan."""
         return text_of(self.lattice, self.path)
 
     def evidence(self, model: Model) -> Evidence:
@@ -53,7 +58,7 @@ def read_writings(model: Model, scorer: Scorer, writings: Sequence[Writing]) -> 
     readings, refitted = read_at(guessed), {}
     for line, reading in readings.items():
         if "width" in model.settings.normalize and len(reading.path.token):
-            fitted = model.widths.fit(cues[line], model.unit_of_token[reading.path.token])
+            fitted = model.widths.fit(cues[line], model.units.of(reading.tokens))
             if abs(math.log(fitted / guessed[line])) > REREAD_BEYOND:
                 refitted[line] = fitted
     return list((readings | read_at(refitted)).values())

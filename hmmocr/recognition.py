@@ -1,21 +1,23 @@
 """Reading pages."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 from hmmocr.document import Alternative, Line, Page
 from hmmocr.emissions.scorer import Scorer
 from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
 from hmmocr.files import PathLike, Paths, paths_of
-from hmmocr.formats.inputs import Data, iter_pages
+from hmmocr.formats.inputs import Data, iter_pages, kinds_of
 from hmmocr.formats.lm_file import is_kenlm_binary
-from hmmocr.image.loading import load_grey
+from hmmocr.image.cutting import Cut
 from hmmocr.image.normalization import MAX_COLUMNS, Writing, find_writing
 from hmmocr.image.width import WidthCues
 from hmmocr.language import Entries
 from hmmocr.lattice import Lattice
 from hmmocr.model import Model, load
+from hmmocr.page_lines import LineFinder, page_batches
 from hmmocr.parallel import Workers
 from hmmocr.progress import log
 from hmmocr.reading import BATCH_LINES, Reading, read_writings
@@ -36,6 +38,8 @@ def recognize(
     reject: bool = True,
     n_best: int | None = None,
     lattices: bool = False,
+    kind: str = "auto",
+    regions: Collection[str] = (),
     device: str = "cpu",
     jobs: int | None = None,
     on_error: ErrorHandler = stop,
@@ -43,12 +47,13 @@ def recognize(
     """Read every image in `data`, which is anything that `hmmocr.read` takes.
 
     `lm` and `lexicon` are as in `Model.with_lm` and `Model.with_lexicon`; `lm` may also be a KenLM binary model.
+    Lines are found on any image that is a page, or that `kind` calls one, and `regions` picks zone types.
     `n_best` fills each line's `alternatives`, and `lattices` its `lattice`. A bad item raises `InputError`, unless
     `on_error` takes the error and returns; the item is then left out.
     """
     pages = recognize_lazily(
-        data, model, lm=lm, lexicon=lexicon, reject=reject, n_best=n_best, lattices=lattices,
-        device=device, jobs=jobs, on_error=on_error,
+        data, model, lm=lm, lexicon=lexicon, reject=reject, n_best=n_best, lattices=lattices, kind=kind,
+        regions=regions, device=device, jobs=jobs, on_error=on_error,
     )  # fmt: skip
     return list(pages)
 
@@ -62,6 +67,8 @@ def recognize_lazily(
     reject: bool = True,
     n_best: int | None = None,
     lattices: bool = False,
+    kind: str = "auto",
+    regions: Collection[str] = (),
     device: str = "cpu",
     jobs: int | None = None,
     on_error: ErrorHandler = stop,
@@ -70,20 +77,24 @@ def recognize_lazily(
     if n_best is not None and not 1 <= n_best <= MAX_N_BEST:
         raise UsageError(f"n_best must be from 1 to {MAX_N_BEST}, not {n_best}.")
     model, rescore = _with_language(load(model), paths_of(lm), lexicon, reject)
-    reader = _Reader(model, model.scorer(device), rescore, reject, n_best, lattices)
+    finder = LineFinder(
+        "word" if kind == "auto" and model.classifies else kind, kinds_of(regions), model.script.right_to_left
+    )
+    reader = _Reader(model, finder, model.scorer(device), rescore, reject, n_best, lattices)
     if device != "cpu" and jobs == 1:
         jobs = 2  # one thread searches while the other waits for the GPU
 
     def pages() -> Iterator[Page]:
         before, n_rejected = None, 0
         with Workers(jobs) as workers:
-            for result in workers.stream_batches(reader.read, iter_pages(data, on_error), BATCH_LINES[device]):
+            batches = page_batches(iter_pages(data, on_error), BATCH_LINES[device])
+            for result in chain.from_iterable(workers.stream(reader.read, batches)):
                 if isinstance(result, InputError):
                     before = None
                     on_error(result)
                 else:
                     before = reader.in_context(result, before)
-                    n_rejected += len(before.lines[0].rejected)
+                    n_rejected += sum(len(line.rejected) for line in before.lines)
                     yield before
         if n_rejected:
             log.warning(f"Words that were rejected, and are not in the text: {n_rejected}. JSON Lines lists them.")
@@ -108,14 +119,23 @@ def _with_language(
     return model, lambda lattice: lattice
 
 
+class _Found(NamedTuple):
+    cut: Cut
+    writing: Writing
+    size: tuple[int, int]
+    """Of the page."""
+
+
 class _Result(NamedTuple):
     page: Page
-    read: tuple[Reading, Writing] | None = None
+    read: dict[int, tuple[Reading, _Found]]
+    """By the lines' places, if the line before one may matter."""
 
 
 @dataclass(frozen=True)
 class _Reader:
     model: Model
+    finder: LineFinder
     scorer: Scorer
     rescore: Callable[[Lattice], Lattice]
     reject: bool
@@ -123,43 +143,69 @@ class _Reader:
     keeps_lattices: bool
 
     def read(self, pages: Sequence[Page]) -> list[_Result | InputError]:
-        model, writings = self.model, {}
-        results: list[_Result | InputError] = []
-        for index, page in enumerate(pages):
-            try:
-                if writing := find_writing(load_grey(page), model.settings.normalize):
-                    if writing.n_columns(model.widths.guess(WidthCues.of(writing))) > MAX_COLUMNS:
-                        raise InputError(f"{page.label} is too long for one line. Cut it into shorter ones.")
-                    writings[index] = writing
-                results.append(_Result(replace(page, lines=(self._blank(),))))
-            except InputError as error:
-                results.append(error)
-        readings = read_writings(model, self.scorer, list(writings.values()))
-        for (index, writing), reading in zip(writings.items(), readings, strict=True):
-            results[index] = _Result(replace(pages[index], lines=(self._line(reading, writing),)), (reading, writing))
-        return results
+        measured = [self._measure(page) for page in pages]
+        found = [
+            own for page in measured if not isinstance(page, InputError) for own in page[1] if isinstance(own, _Found)
+        ]
+        readings = iter(read_writings(self.model, self.scorer, [own.writing for own in found]))
+        return [own if isinstance(own, InputError) else self._result(*own, readings) for own in measured]
 
     def in_context(self, result: _Result, before: Page | None) -> Page:
-        """Search again if the line before, on the same page, ended in the middle of a word."""
+        """Search a line again if the one before it, on the same page, ended in the middle of a word."""
         page, read = result
-        line_before = before.text or "" if before and page.group and before.group == page.group else ""
-        if read is None or not (self.model.uses_words and broken_word(line_before)):
-            return page
-        reading, writing = read
-        reading = reading.with_lattice(self.model.search(reading.scores, line_before=line_before))
-        return replace(page, lines=(self._line(reading, writing, line_before),))
+        is_next = before and page.group and before.group == page.group and not page.has_layout
+        lines = [before.lines[-1] if is_next and before and before.lines else Line(), *page.lines]
+        for place, (reading, found) in read.items():
+            if broken_word(line_before := self.model.script.scanned(lines[place].text or "")):
+                again = reading.with_lattice(self.model.search(reading.scores, line_before=line_before))
+                lines[place + 1] = lines[place + 1].with_reading(self._line(again, found, line_before))
+        return replace(page, lines=tuple(lines[1:]))
 
-    def _blank(self) -> Line:
-        return Line("", 1.0, alternatives=(Alternative("", 1.0),) if self.n_best else ())
+    def _measure(self, page: Page) -> tuple[Page, list[_Found | float]] | InputError:
+        """For each line: its writing, or else the confidence that it has none."""
+        model = self.model
+        try:
+            page, cuts = self.finder.cut(page)
+        except InputError as error:
+            return error
+        found: list[_Found | float] = []
+        for line, cut in zip(page.lines, cuts, strict=True):
+            cut = cut and cut.facing(model.script.right_to_left)
+            writing = cut and find_writing(cut.grey, model.settings.normalize)
+            if cut is None:
+                log.warning(f"{page.label_of(line)} is left empty: it has no polygon, baseline or box on the page.")
+                found.append(0.0)
+            elif writing is None:
+                found.append(1.0)
+            elif writing.n_columns(model.widths.guess(WidthCues.of(writing))) > MAX_COLUMNS:
+                return InputError(f"{page.label_of(line)} is too long for one line. Cut it into shorter ones.")
+            else:
+                found.append(_Found(cut, writing, page.size or (0, 0)))
+        return page, found
 
-    def _line(self, reading: Reading, writing: Writing, line_before: str = "") -> Line:
+    def _result(self, page: Page, found: list[_Found | float], readings: Iterator[Reading]) -> _Result:
+        read = {place: (next(readings), own) for place, own in enumerate(found) if isinstance(own, _Found)}
+        texts = (
+            self._line(*read[place]) if isinstance(own, _Found) else self._blank(own) for place, own in enumerate(found)
+        )
+        lines = tuple(map(Line.with_reading, page.lines, texts))
+        return _Result(replace(page, lines=lines), read if self.model.uses_words else {})
+
+    def _blank(self, confidence: float) -> Line:
+        return Line("", confidence, alternatives=(Alternative("", confidence),) if self.n_best else ())
+
+    def _line(self, reading: Reading, found: _Found, line_before: str = "") -> Line:
         if (lattice := self.rescore(reading.lattice)) is not reading.lattice:
             reading = reading.with_lattice(lattice)
-        line = transcribe(self.model, reading, writing, reject=self.reject)
+        line = transcribe(self.model, reading, found.writing, found.cut, found.size, reject=self.reject)
         if self.n_best is not None:
             line = with_alternatives(line, self.model, lattice, self.n_best)
             for widening in N_BEST_WIDENINGS:
                 if len(line.alternatives) < self.n_best:
                     wider = self.model.search(reading.scores, line_before=line_before, widening=widening)
                     line = with_alternatives(line, self.model, self.rescore(wider), self.n_best)
-        return replace(line, lattice=lattice) if self.keeps_lattices else line
+        if not self.keeps_lattices:
+            return line
+        return replace(
+            line, lattice=replace(lattice, vocabulary=tuple(map(self.model.script.label, lattice.vocabulary)))
+        )

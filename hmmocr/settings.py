@@ -11,7 +11,7 @@ from typing import Any
 from hmmocr.errors import UsageError
 from hmmocr.files import PathLike, open_text
 
-STEPS = ("contrast", "slope", "slant", "size", "width", "stroke")
+STEPS = ("contrast", "slope", "slant", "size", "width", "stroke", "box")
 
 
 def _choice(default: str, choices: tuple[str, ...], about: str) -> Any:
@@ -37,7 +37,9 @@ class Settings:
         default=("contrast", "slope", "slant", "size", "width"),
         metadata={"about": f"The steps of normalisation, among {','.join(STEPS)}; or none."},
     )
-    columns_per_character: float = _number(10.5, 4, 40, "The mean width that writing is scaled to.")
+    columns_per_character: float = _number(10.5, 4, 400, "The mean width that writing is scaled to.")
+
+    task: str = _choice("auto", ("auto", "transcription", "classification"), "Auto classifies items that repeat.")
 
     lengths: str = _choice("bakis", ("bakis", "fixed", "quantile"), "How a letter's states are counted.")
     states: int = _number(4, 1, 32, "States a letter, with fixed lengths.")

@@ -35,7 +35,7 @@ def test_a_closed_lexicon_takes_care_of_capitals_digits_and_punctuation(read):
 def test_a_short_image_prefers_one_entry_and_a_line_does_not(gmm):
     def price_of_gap(n_frames):
         model = gmm.with_lexicon(["a", "of"])
-        units = model.unit_of_token[[model.lm.ids[token] for token in ["<s>", *"a of", "</s>"]]]
+        units = np.pad(model.units.of("a of"), 1)
         states = states_of(model.topology, units)
         scores = np.full((n_frames, model.topology.n_states), -500.0)
         scores[np.arange(n_frames), np.pad(states, (0, n_frames - len(states)), mode="edge")] = 0

@@ -1,17 +1,28 @@
 """The commands. Each reaches the library through the lazy `hmmocr`, so that `--help` loads none of it."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict
-from functools import cache
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import hmmocr
 from hmmocr.cli.console import Console
-from hmmocr.cli.options import Data, Device, Jobs, Json, Lexicon, Lm, Reject, with_settings
-from hmmocr.errors import InputError, UsageError
+from hmmocr.cli.options import (
+    Data,
+    Device,
+    Jobs,
+    Json,
+    Kind,
+    Lexicon,
+    Lm,
+    Out,
+    Overwrite,
+    Regions,
+    Reject,
+    with_settings,
+)
+from hmmocr.errors import UsageError
 from hmmocr.files import check_output
 from hmmocr.progress import log as messages
 
@@ -20,7 +31,7 @@ from hmmocr.progress import log as messages
 def train(
     out: Annotated[str, Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
     data: Annotated[
-        list[str] | None, Argument(metavar="DATA", help="Transcribed lines: manifests, images or folders.")
+        list[str] | None, Argument(metavar="DATA", help="Transcribed pages, lines or single items.")
     ] = None,
     valid: Annotated[
         list[str] | None, Option(metavar="DATA", help="Lines to tune on. Default: a tenth of the training lines.")
@@ -32,6 +43,8 @@ def train(
     lm: Lm = None,
     config: Annotated[str | None, Option(metavar="FILE", help="A TOML file of settings. Options override it.")] = None,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Name the bad lines, and train without them.")] = False,
+    kind: Kind = "auto",
+    regions: Regions = None,
     time_limit: Annotated[str | None, Option(metavar="TIME", help="Finish within this: 90s, 10m, 2h.")] = None,
     log: Annotated[str | None, Option(metavar="FILE", help="Record loss and validation CER as TSV.")] = None,
     device: Device = "cpu",
@@ -42,88 +55,90 @@ def train(
     with Console() as console:
         model = hmmocr.train(
             data or (), out, valid=valid or None, start=start, lm_text=lm_text, lm=lm, config=config,
-            skip_bad=skip_bad, time_limit=time_limit, log=log, device=device, jobs=jobs, progress=console.progress,
-            **settings,
+            skip_bad=skip_bad, kind=kind, regions=regions or (), time_limit=time_limit, log=log, device=device,
+            jobs=jobs, progress=console.progress, **settings,
         )  # fmt: skip
         facts = model.provenance
         messages.info(f"Wrote {out}. Lines: {facts['lines']}. Left out, wholly or in part: {facts['lines_left_out']}.")
         if tuning := facts["tuning"]:
-            messages.info(f"On {tuning['lines']} {facts['tuned_on']}: CER {tuning['cer']}%, WER {tuning['wer']}%.")
+            rates = (
+                f"accuracy {tuning['accuracy']}%" if model.classifies else f"CER {tuning['cer']}%, WER {tuning['wer']}%"
+            )
+            messages.info(f"On {tuning['lines']} {facts['tuned_on']}: {rates}.")
 
 
 def recognize(
     data: Data,
     model: Annotated[list[str], Option("--model", "-m", metavar="MODEL", help="A model from `hmmocr train`.")],
-    out: Annotated[
-        str | None, Option("--out", "-o", metavar="OUT", help="A file or a folder. Default: standard output.")
+    out: Out = None,
+    format: Annotated[
+        str | None, Option(metavar="text|tsv|jsonl|alto|page|hocr|svg|slf", help="Default: by OUT's extension.")
     ] = None,
-    format: Annotated[str | None, Option(metavar="text|tsv|jsonl|slf", help="Default: by OUT's extension.")] = None,
     lm: Lm = None,
     lexicon: Lexicon = None,
     reject: Reject = True,
     n_best: Annotated[
         int | None, Option(metavar="N", help="Write each line's N best texts, as TSV or JSON Lines.")
     ] = None,
+    kind: Kind = "auto",
+    regions: Regions = None,
+    overwrite: Overwrite = False,
     device: Device = "cpu",
     jobs: Jobs = None,
 ) -> None:
-    """Read lines of handwriting."""
-    from hmmocr.formats.inputs import iter_pages
-    from hmmocr.formats.outputs import FORMATS, check_results_path, choose_format, is_folder
+    """Read pages, lines or single items."""
+    from hmmocr.formats.outputs import choose_format
 
     if len(model) > 1:
         raise UsageError("Give one model.")
-    if n_best is not None and format is None and (out is None or is_folder(out)):
-        format = "tsv"
-    check_results_path(out, format, [*data, *model, *(lm or ()), *filter(None, [lexicon])])
-    form = choose_format(out, format)
-    if n_best is not None and form not in (FORMATS["tsv"], FORMATS["jsonl"]):
+    form = choose_format(out, format, "text" if n_best is None else "tsv")
+    if n_best is not None and form not in ("tsv", "jsonl"):
         raise UsageError("--n-best needs the format tsv or jsonl.")
-    n_pages = cache(lambda: sum(1 for _ in iter_pages(data, lambda error: None)))
     with Console() as console:
         pages = hmmocr.recognize_lazily(
-            data, model[0], lm=lm, lexicon=lexicon, reject=reject, n_best=n_best, lattices=form is FORMATS["slf"],
-            device=device, jobs=jobs, on_error=console.report,
+            data, model[0], lm=lm, lexicon=lexicon, reject=reject, n_best=n_best, lattices=form == "slf",
+            kind=kind, regions=regions or (), device=device, jobs=jobs, on_error=console.report,
         )  # fmt: skip
-
-        def watched() -> Iterator["hmmocr.Page"]:
-            done = 0
-            for done, page in enumerate(pages, 1):
-                if console.is_due:
-                    console.progress("Reading", done / max(done, n_pages()))
-                yield page
-            if not done:  # and earlier results in OUT stay
-                raise InputError("No line was read.")
-
-        hmmocr.write(watched(), out, format=format)
+        inputs = [*data, *model, *(lm or ()), lexicon]
+        pages = console.watching("Reading", pages, data)
+        hmmocr.write(pages, out, format=form, overwrite=overwrite, inputs=inputs, on_error=console.report)
 
 
 def evaluate(
     data: Data,
     model: Annotated[list[str] | None, Option("--model", "-m", metavar="MODEL", help="A model to read with.")] = None,
-    hypotheses: Annotated[list[str] | None, Option(metavar="OUT", help="A TSV file of readings.")] = None,
+    hypotheses: Annotated[list[str] | None, Option(metavar="OUT", help="Readings as TSV, ALTO or PAGE.")] = None,
     lm: Lm = None,
     lexicon: Lexicon = None,
     reject: Reject = True,
+    kind: Kind = "auto",
+    regions: Regions = None,
     as_json: Json = False,
     device: Device = "cpu",
     jobs: Jobs = None,
 ) -> None:
-    """Measure character and word error rates."""
+    """Measure error rates and accuracy."""
     systems = [*(("model", name) for name in model or ()), *(("hypotheses", name) for name in hypotheses or ())]
     if not systems:
         raise UsageError("Give a model (-m) or a file of readings (--hypotheses) to evaluate.")
-    for kind, name in systems:
-        system: dict[str, Any] = {kind: name}
-        if kind == "model" or not model:
+    for source, name in systems:
+        system: dict[str, Any] = {source: name}
+        if source == "model" or not model:
             system |= {"lm": lm, "lexicon": lexicon, "reject": reject}
         with Console() as console:
             rates = hmmocr.evaluate(
-                data, **system, device=device, jobs=jobs, on_error=console.report, progress=console.progress
+                data,
+                **system,
+                kind=kind,
+                regions=regions or (),
+                device=device,
+                jobs=jobs,
+                on_error=console.report,
+                progress=console.progress,
             )
             console.clear()
             counts = f"{rates.lines} lines, {rates.characters} characters, {rates.missing} lines missing"
-            plain = f"{name}: CER {rates.cer:.2f}%, WER {rates.wer:.2f}% ({counts})"
+            plain = f"{name}: CER {rates.cer:.2f}%, WER {rates.wer:.2f}%, accuracy {rates.accuracy:.2f}% ({counts})"
             print(json.dumps({"system": name, **vars(rates)}) if as_json else plain)
 
 
@@ -174,7 +189,7 @@ def info(
     if as_json:
         print(json.dumps(description, ensure_ascii=False))
         return
-    description["alphabet"] = "".join(description["alphabet"])
+    description["alphabet"] = (" " if loaded.script.classes else "").join(description["alphabet"])
     description["states"] = sum(description["states"].values())
     for name, value in description.items():
         if isinstance(value, dict):

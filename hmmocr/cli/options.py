@@ -11,7 +11,9 @@ from hmmocr.settings import Settings
 
 Data = Annotated[
     list[str],
-    typer.Argument(metavar="DATA", help="TSV or CSV manifests, images (text in NAME.gt.txt), or folders of these."),
+    typer.Argument(
+        metavar="DATA", help="Images, PDF, ALTO, PAGE, manifests, corpora, or folders and ZIP files of these."
+    ),
 ]
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all, up to 8.")]
 Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where the network runs.")]
@@ -19,6 +21,14 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Lm = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE", help="An ARPA n-gram of characters or of words. Give it twice for one of each."),
+]
+Out = Annotated[
+    str | None, typer.Option("--out", "-o", metavar="OUT", help="A file or a folder. Default: standard output.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Let the output replace input files.")]
+Kind = Annotated[str, typer.Option(metavar="auto|page|line|word", help="What an image with no layout file shows.")]
+Regions = Annotated[
+    list[str] | None, typer.Option(metavar="TYPE,...", help="Only zones of these types, such as MainZone.")
 ]
 Lexicon = Annotated[str | None, typer.Option(metavar="FILE", help="Read only these entries, one on each line.")]
 Reject = Annotated[bool, typer.Option(help="Leave out words that are not in the lexicon, and ink that is no writing.")]

@@ -14,6 +14,8 @@ class ErrorRates:
 
     cer: float
     wer: float
+    accuracy: float
+    """The lines, or single items, that are wholly right."""
     lines: int
     characters: int
     words: int
@@ -28,12 +30,13 @@ def error_rates(pairs: Iterable[tuple[str, str | None]]) -> ErrorRates:
     >>> rates.cer, rates.wer, rates.missing
     (60.0, 75.0, 1)
     """
-    lines = characters = words = missing = wrong_characters = wrong_words = 0
+    lines = characters = words = missing = wrong_characters = wrong_words = right = 0
     for reference, hypothesis in pairs:
         truth, guess = clean(reference), clean(hypothesis or "")
         lines, missing = lines + 1, missing + (hypothesis is None)
         characters, words = characters + len(truth), words + len(truth.split())
+        right += truth == guess
         wrong_characters += Levenshtein.distance(truth, guess)
         wrong_words += Levenshtein.distance(truth.split(), guess.split())
     cer, wer = 100 * wrong_characters / max(characters, 1), 100 * wrong_words / max(words, 1)
-    return ErrorRates(cer, wer, lines, characters, words, missing)
+    return ErrorRates(cer, wer, 100 * right / max(lines, 1), lines, characters, words, missing)

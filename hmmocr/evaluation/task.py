@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,20 +27,23 @@ def evaluate(
     lm: Paths = (),
     lexicon: "Entries | None" = None,
     reject: bool = True,
+    kind: str = "auto",
+    regions: Collection[str] = (),
     device: str = "cpu",
     jobs: int | None = None,
     on_error: ErrorHandler = stop,
     progress: Progress = silent,
 ) -> ErrorRates:
-    """Score `model`'s readings of `data`, or `hypotheses`: a TSV or CSV file of readings, or pages.
+    """Score `model`'s readings of `data`, or `hypotheses`: readings as TSV, CSV, ALTO or PAGE, or as pages.
 
-    Lines with no transcript, or an empty one, are named and left out.
+    Lines with no transcript, or an empty one, are named and left out. A page whose lines are not the
+    reference's is scored as one text.
     """
     if (model is None) == (hypotheses is None):
         raise UsageError("Give either a model or hypotheses to evaluate.")
     if model is None and (lm or lexicon is not None):
         raise UsageError("An LM or a lexicon needs a model to read with.")
-    pages = read(data, on_error=on_error)
+    pages = read(data, regions=regions, on_error=on_error)
     if not any(page.text for page in pages):
         raise InputError("The data has no transcripts to compare with.")
     if hypotheses is not None:
@@ -51,10 +54,10 @@ def evaluate(
         assert model is not None
         found = {}
         readings = recognize_lazily(
-            pages, model, lm=lm, lexicon=lexicon, reject=reject, device=device, jobs=jobs, on_error=on_error
+            pages, model, lm=lm, lexicon=lexicon, reject=reject, kind=kind, device=device, jobs=jobs, on_error=on_error
         )
         for page in readings:
-            found[id(page.image)] = page.text
+            found[id(page.image)] = page
             progress("Reading", len(found) / len(pages))
         guesses = [found.get(id(page.image)) for page in pages]
     for page, guess in zip(pages, guesses, strict=True):
@@ -62,30 +65,48 @@ def evaluate(
             log.warning(f"{page.label} is not scored: it has no transcript.")
         elif guess is None:
             log.warning(f"{page.label} has no reading, so all of its text counts as wrong.")
-    return error_rates((page.text, guess) for page, guess in zip(pages, guesses, strict=True) if page.text)
+    return error_rates(
+        pair for page, guess in zip(pages, guesses, strict=True) if page.text for pair in _pairs(page, guess)
+    )
 
 
-def _match(pages: Sequence[Page], hypotheses: Sequence[Page]) -> list[str | None]:
+def _pairs(page: Page, guess: Page | None) -> Iterator[tuple[str, str | None]]:
+    texts = {} if guess is None else {line.id: line.text or "" for line in guess.lines}
+    if guess is not None and not any(line.id in texts for line in page.lines):
+        yield page.text or "", guess.text or ""
+        return
+    for line in page.lines:
+        if not line.text:
+            log.warning(f"{page.label_of(line)} is not scored: it has no transcript.")
+            continue
+        if guess is not None and line.id not in texts:
+            log.warning(f"{page.label_of(line)} has no reading, so all of its text counts as wrong.")
+        yield line.text, texts.get(line.id)
+
+
+def _match(pages: Sequence[Page], hypotheses: Sequence[Page]) -> list[Page | None]:
     """Each page's reading. A reading belongs to the one image whose path ends most like its name."""
     by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, page in enumerate(pages):
         for ending in _endings(os.path.abspath(page.image) if isinstance(page.image, Path) else page.name):
             by_ending[ending].append(index)
         by_ending["", page.name].append(index)
-    guesses: list[str | None] = [None] * len(pages)
+        by_ending["stem", page.stem].append(index)
+    guesses: list[Page | None] = [None] * len(pages)
     strays = []
     for hypothesis in hypotheses:
-        if hypothesis.text is None:
+        if hypothesis.text is None and not hypothesis.has_layout:
             raise InputError(f'{hypothesis.label} has no text. Hypotheses are a table with "image" and "text".')
         endings = _endings(hypothesis.name)
         # Many corpora reuse file names from folder to folder, so a name that has a folder must match in it.
         keys = [("", hypothesis.name), *endings[: max(1, len(endings) - 1)]]
+        keys += [("stem", hypothesis.stem), endings[-1]] * (hypothesis.source is not None)
         matches = next((by_ending[key] for key in keys if key in by_ending), [])
         if len({pages[index].name for index in matches}) > 1:
             raise InputError(f"{hypothesis.label} matches several images. Give more of its path.")
         free = [index for index in matches if guesses[index] is None]
         if free:
-            guesses[free[0]] = hypothesis.text
+            guesses[free[0]] = hypothesis
         elif matches:
             raise InputError(f"{hypothesis.label} is a second reading of the same image.")
         else:

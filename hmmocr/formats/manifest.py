@@ -3,18 +3,17 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from dataclasses import replace
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hmmocr.document import Line, Page
 from hmmocr.errors import ErrorHandler, InputError
-from hmmocr.files import open_text
+from hmmocr.files import FilePath, open_text
+from hmmocr.formats.folders import IMAGE_SUFFIXES, beside
 from hmmocr.text.tokens import clean
 
-IMAGE_SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".jp2", ".pbm", ".pgm", ".ppm", ".pnm"}
-)
 MANIFEST_SUFFIXES = frozenset({".tsv", ".csv"})
 COLUMNS = ("image", "text", "group")
 DELIMITERS = "\t;,"
@@ -30,14 +29,22 @@ class _Layout(NamedTuple):
     columns: list[str]
 
 
-def read_manifest(path: Path, on_error: ErrorHandler) -> Iterator[Page]:
-    """One page for each row, read lazily."""
+def read_manifest(path: FilePath, on_error: ErrorHandler) -> Iterator[Page]:
+    """One page for each row, read lazily. In a table of readings, the lines of a page are gathered."""
+    for _, rows in groupby(_row_pages(path, on_error), lambda page: page.name if page.has_layout else page.origin):
+        first, *others = rows
+        yield replace(first, lines=first.lines + tuple(own.lines[0] for own in others)) if others else first
+
+
+def _row_pages(path: FilePath, on_error: ErrorHandler) -> Iterator[Page]:
     layout = _find_layout(path)
     for number, cells in _rows(path, layout):
         origin = f"{path}, row {number}"
         named = dict(zip(layout.columns, cells, strict=False))
         name = named.get("image", "").strip()
-        if any(cell.strip() for cell in cells[len(layout.columns) :]):
+        if cells == [*layout.columns, "line"]:  # a stream of readings that turns from lines to pages
+            layout.columns.append("line")
+        elif any(cell.strip() for cell in cells[len(layout.columns) :]):
             problem = f"has {len(cells)} cells, not {len(layout.columns)}. Is there a separator inside its text?"
             on_error(InputError(f"{origin} {problem}"))
         elif not name:
@@ -46,11 +53,11 @@ def read_manifest(path: Path, on_error: ErrorHandler) -> Iterator[Page]:
             continue  # an alternative from an n-best list
         elif name.lower() != "image":  # tables that were joined repeat their header
             text = clean(named.get("text", "")) if "text" in layout.columns else None
-            image = path.parent / name.replace("\\", "/")
-            yield Page(name, image, (Line(text),), named.get("group", "").strip(), origin)
+            line = Line(text, id=named.get("line", "").strip() if "confidence" in named else "")
+            yield Page(name, beside(path, name), (line,), named.get("group", "").strip(), origin)
 
 
-def is_ground_truth(path: Path) -> bool:
+def is_ground_truth(path: FilePath) -> bool:
     """Whether a table that lies in a folder is a manifest, rather than results or something else."""
     try:
         return "confidence" not in _find_layout(path).columns
@@ -58,7 +65,7 @@ def is_ground_truth(path: Path) -> bool:
         return False
 
 
-def _find_layout(path: Path) -> _Layout:
+def _find_layout(path: FilePath) -> _Layout:
     with open_text(path) as file:
         lines = list(islice(file, HEADER_WITHIN_ROWS))
     for number, line in enumerate(lines, 1):
@@ -83,7 +90,7 @@ def _find_layout(path: Path) -> _Layout:
     raise InputError(f'{path} has no column "image". Its header must name the columns image and text.')
 
 
-def _rows(path: Path, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+def _rows(path: FilePath, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
     quoting: Any = csv.QUOTE_MINIMAL if layout.delimiter != "\t" or _is_quoted(path) else csv.QUOTE_NONE
     with open_text(path) as file:
         body = islice(file, layout.header_row, None)
@@ -99,7 +106,7 @@ def _rows(path: Path, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
             raise InputError(f'{path}, row {number}: {error}. In a quoted cell, write " as "".') from None
 
 
-def _is_quoted(path: Path) -> bool:
+def _is_quoted(path: FilePath) -> bool:
     """Whether a spreadsheet quoted this TSV file's cells. In any other, a `"` is a character."""
     n_for_commas, is_certain, has_other_use = 0, False, False
     with open_text(path) as file:

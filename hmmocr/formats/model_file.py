@@ -17,7 +17,7 @@ from safetensors import SafetensorError, safe_open
 from hmmocr.errors import InputError, UsageError
 from hmmocr.files import PathLike, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the fields that version 1 lacks have defaults that read as it did
 METADATA_KEY = "hmmocr"
 
 Record = TypeVar("Record")

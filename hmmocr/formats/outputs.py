@@ -1,114 +1,121 @@
-"""From pages to text, TSV and JSON Lines."""
+"""Writing pages in any format."""
 
-import json
+import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from itertools import chain, count, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from hmmocr.document import Line, Page, Word
-from hmmocr.errors import UsageError
-from hmmocr.files import PathLike, check_output, replacing
-from hmmocr.formats.inputs import TRANSCRIPT_SUFFIX
-from hmmocr.formats.manifest import is_ground_truth
-from hmmocr.formats.slf import slf_text
-from hmmocr.progress import log
-from hmmocr.text.tokens import clean
+from hmmocr.document import Frame, Page
+from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
+from hmmocr.files import PathLike, replacing
+from hmmocr.formats import tables
+from hmmocr.formats.destination import Destination, is_folder
+from hmmocr.image.loading import load_image
+
+SUFFIXES = {
+    "text": ".txt", "tsv": ".tsv", "jsonl": ".jsonl", "slf": ".slf", "hocr": ".hocr", "svg": ".svg",
+    "alto": ".xml", "page": ".xml", "xml": ".xml",
+}  # fmt: skip
+"""The format "xml" is the one that each page came in, or else ALTO."""
+ONE_PAGE_A_FILE = "alto", "page", "xml", "svg"
 
 
-class Format(NamedTuple):
-    suffix: str
-    row: Callable[[Page, Line], str]
-    header: str = ""
-
-
-def _tsv_row(page: Page, line: Line) -> str:
-    confidence = "" if line.confidence is None else f"{line.confidence:.4f}"
-    name = page.name.translate(dict.fromkeys(b"\t\r\n", " "))
-    return f"{name}\t{clean(line.text or '')}\t{confidence}"
-
-
-def _ranked_rows(page: Page, line: Line) -> str:
-    readings = [Line(*alternative) for alternative in line.alternatives] or [line]
-    return "\n".join(f"{_tsv_row(page, reading)}\t{rank}" for rank, reading in enumerate(readings, 1))
-
-
-def _json_row(page: Page, line: Line) -> str:
-    def plain(words: tuple[Word, ...]) -> list[dict[str, object]]:
-        return [word._asdict() | {"glyphs": [glyph._asdict() for glyph in word.glyphs]} for word in words]
-
-    row: dict[str, object] = {"image": page.name, "text": line.text, "confidence": line.confidence}
-    row |= {"words": plain(line.words), "rejected": plain(line.rejected)}
-    if line.alternatives:
-        row["alternatives"] = [alternative._asdict() for alternative in line.alternatives]
-    return json.dumps(row, ensure_ascii=False)
-
-
-FORMATS = {
-    "text": Format(".txt", lambda page, line: line.text or ""),
-    "tsv": Format(".tsv", _tsv_row, "image\ttext\tconfidence\n"),
-    "jsonl": Format(".jsonl", _json_row),
-    "slf": Format(".slf", slf_text),
-}
-RANKED_TSV = Format(".tsv", _ranked_rows, "image\ttext\tconfidence\trank\n")
-
-
-def is_folder(out: PathLike) -> bool:
-    path = Path(out)
-    return path.is_dir() or str(out).endswith(("/", "\\")) or not (path.suffix or path.exists())
-
-
-def choose_format(out: PathLike | None, name: str | None) -> Format:
+def choose_format(out: PathLike | None, name: str | None, default: str = "text") -> str:
     """The format of that name, or else the one that the output's extension asks for."""
     if name is not None:
-        if name not in FORMATS:
-            raise UsageError(f"format must be one of {', '.join(FORMATS)}, not {name!r}.")
-        return FORMATS[name]
+        if name not in SUFFIXES:
+            raise UsageError(f"format must be one of {', '.join(SUFFIXES)}, not {name!r}.")
+        return name
     if out is None or is_folder(out):
-        return FORMATS["text"]
-    by_suffix = {form.suffix: form for form in FORMATS.values()}
+        return default
+    by_suffix = {suffix: own for own, suffix in SUFFIXES.items()} | {".html": "hocr"}
     if Path(out).suffix.lower() not in by_suffix:
         raise UsageError(f"{out} must end in one of {', '.join(by_suffix)}, unless a format is given.")
     return by_suffix[Path(out).suffix.lower()]
 
 
-def check_results_path(out: PathLike | None, format: str | None, inputs: Sequence[PathLike]) -> None:
-    """Refuse an output of no known format, or one that would replace an input."""
-    choose_format(out, format)
-    if out is not None and not is_folder(out):
-        path = Path(out).resolve()
-        in_folder = any(path.is_relative_to(Path(source).resolve()) for source in inputs)
-        is_read = in_folder and (path.name.endswith(TRANSCRIPT_SUFFIX) or (path.is_file() and is_ground_truth(path)))
-        check_output(out, [*inputs, *[out] * is_read])
+def write(
+    pages: Page | Iterable[Page],
+    out: PathLike | None = None,
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+    inputs: Sequence[object] = (),
+    on_error: ErrorHandler = stop,
+) -> None:
+    """Write pages as they come: to one file, to a folder with a file for each, or to standard output.
 
-
-def write(pages: Iterable[Page], out: PathLike | None = None, *, format: str | None = None) -> None:
-    """Write pages as they come: to one file, to a folder with a file for each, or to standard output."""
-    form, pages = choose_format(out, format), iter(pages)
-    first = list(islice(pages, 1))
-    if form is FORMATS["tsv"] and any(page.lines[0].alternatives for page in first):
-        form = RANKED_TSV
-    pages = chain(first, pages)
-    if out is None or not is_folder(out):
-        _write_file(pages, out, form)
-        return
-    taken: set[str] = set()
-    for page in pages:
-        stem = name = Path(page.name.replace("\\", "/")).stem
-        for number in count(2):
-            if name.casefold() not in taken:
-                break
-            name = f"{stem}-{number}"
-        if name != stem:
-            log.warning(f"{page.label} is written to {name}{form.suffix}, since another image has its name.")
-        taken.add(name.casefold())
-        _write_file([page], Path(out, name + form.suffix), form)
-
-
-def _write_file(pages: Iterable[Page], out: PathLike | None, form: Format) -> None:
-    with nullcontext(sys.stdout) if out is None else replacing(out) as file:
-        file.write(form.header)
+    Unless told to `overwrite`, it replaces no page's own file, no ground truth beside one, and none of `inputs`.
+    """
+    form, destination = choose_format(out, format), Destination(inputs, overwrite=overwrite)
+    pages = iter([pages] if isinstance(pages, Page) else pages)
+    if out is not None and is_folder(out):
         for page in pages:
-            file.writelines(f"{form.row(page, line)}\n" for line in page.lines)
+            path = Path(out, destination.stem(page) + SUFFIXES[form])
+            try:
+                _Output(form, destination.checked(path, page), destination).write([page])
+            except InputError as error:
+                on_error(error)
+        return
+    file = None if out is None else destination.checked(out)
+    first = list(islice(pages, 2 if form in ONE_PAGE_A_FILE else 1))
+    if len(first) > 1:
+        raise UsageError("A file of this format holds one page, and there are several. Give a folder as the output.")
+    if file is not None and first:
+        destination.checked(file, first[0])
+    _Output(form, file, destination).write(chain(first, pages))
+
+
+class _Output(NamedTuple):
+    format: str
+    path: Path | None
+    destination: Destination
+
+    def write(self, pages: Iterable[Page]) -> None:
+        with nullcontext(sys.stdout) if self.path is None else replacing(self.path) as file:
+            file.writelines(self._parts(pages))
+
+    def _parts(self, pages: Iterable[Page]) -> Iterator[str]:
+        if self.format == "tsv":
+            return tables.tsv_rows(pages, may_wait=self.path is not None)
+        if self.format in ("text", "jsonl"):
+            return (tables.text_rows if self.format == "text" else tables.json_rows)(pages)
+        if self.format == "slf":
+            from hmmocr.formats.slf import slf_text  # only this format needs the search's kernels
+
+            return (f"{slf_text(page, line)}\n" for page in pages for line in page.lines)
+        from hmmocr.formats import views
+
+        named = ((page, self._image_name(page)) for page in pages)
+        if self.format == "hocr":
+            return views.hocr_pages(named)
+        spell: Callable[[Page, str], str] = views.svg_text if self.format == "svg" else self._layout_text
+        return (spell(*own) for own in named)
+
+    def _layout_text(self, page: Page, image_name: str) -> str:
+        from hmmocr.formats.layout.reading import DIALECTS
+        from hmmocr.formats.layout.writing import layout_text
+
+        name = self.format if self.format != "xml" else page.source.dialect if page.source else "alto"
+        return layout_text(page, next(own for own in DIALECTS.values() if own.name == name), image_name)
+
+    def _image_name(self, page: Page) -> str:
+        """An image that is no file of its own is saved beside the output, so that other programs can open it."""
+        file = page.image.file if isinstance(page.image, Frame) and not page.image.follows_exif else page.image
+        if isinstance(file, Path):
+            is_link = self.format == "svg" and self.path is not None
+            return Path(os.path.relpath(file, (self.path or file).parent)).as_posix() if is_link else file.name
+        if self.path is None or self.path.is_char_device() or (isinstance(file, zipfile.Path) and not file.exists()):
+            return Path(page.name).name
+        wanted = Path(file.name) if isinstance(file, zipfile.Path) else Path(f"{page.stem}.png")
+        name = self.destination.stem(page, wanted.stem, of_image=True) + wanted.suffix
+        with replacing(self.destination.checked(self.path.with_name(name), page), binary=True) as copy:
+            if isinstance(file, zipfile.Path):
+                copy.write(file.read_bytes())
+            else:
+                load_image(page).save(copy, "PNG", compress_level=1)
+        return name

@@ -13,8 +13,11 @@ FRAME_SECONDS = 0.01  # what speech tools take a frame to be
 
 def slf_text(page: Page, line: Line) -> str:
     """A path's total is `a + lmscale * l + wdpenalty` over its links, and `p` is a link's posterior."""
-    lattice, header = line.lattice, f"VERSION=1.0\nUTTERANCE={_escaped(page.name)}\n"
-    if lattice is None and line.confidence == 1 and not line.text:  # a blank image
+    lattice, header = (
+        line.lattice,
+        f"VERSION=1.0\nUTTERANCE={_escaped(f'{page.name}#{line.id}' if line.id else page.name)}\n",
+    )
+    if lattice is None and line.confidence is not None and not line.text:  # a blank image
         return f"{header}N=3 L=2\nI=0\nI=1\nI=2\nJ=0 S=0 E=1 W={START}\nJ=1 S=1 E=2 W={END}\n."
     if lattice is None:
         raise UsageError(f"{page.label} has no lattice. Read it with lattices=True.")

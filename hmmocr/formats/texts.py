@@ -6,7 +6,8 @@ from pathlib import Path
 
 from hmmocr.errors import InputError, stop
 from hmmocr.files import open_text
-from hmmocr.formats.inputs import Data, is_transcribed_data, iter_pages, sources_of, visible
+from hmmocr.formats.folders import visible
+from hmmocr.formats.inputs import Data, is_transcribed_data, iter_pages, sources_of
 
 
 def text_lines(data: Data) -> Iterator[str]:
@@ -15,7 +16,7 @@ def text_lines(data: Data) -> Iterator[str]:
         if isinstance(source, str | os.PathLike) and not is_transcribed_data(Path(source)):
             lines = _plain_lines(Path(source))
         else:
-            lines = (page.text or "" for page in iter_pages([source], stop))
+            lines = (line.text or "" for page in iter_pages([source], stop) for line in page.lines)
         is_empty = True
         for line in filter(str.strip, lines):
             is_empty = False

@@ -16,6 +16,8 @@ MAX_SLANT = 1.5
 MIN_BODY_STROKES = 2.0  # in stroke widths; a lone dot or dash is not blown up to a letter's size
 USUAL_BODY_STROKES = 6.5
 FEW_STROKES = 4.0  # with so few, the pen's width says as much about the size of the hand as their height does
+LOOSEST_CROP = 1.4  # of a lone item
+FLATTEST_ITEM = 3.0  # what is wider is sized by its height
 MAX_KNOTS = 4096
 
 
@@ -67,6 +69,21 @@ def measure(grey: np.ndarray, is_stroke: np.ndarray, *, slope: bool, slant: bool
     lean = _sharpest_shear(x, rise, MAX_SLANT * trust, max(1.0, stroke_px / 2)) if slant else 0.0
     x0_px, x1_px, inked_px = _extent(x - lean * rise, length, body_px)
     return Measures(x0_px, x1_px, knots_x, knots_y - centre, body_px, lean, stroke_px, n_strokes, inked_px)
+
+
+def measure_box(grey: np.ndarray, is_stroke: np.ndarray, body_share: float) -> Measures | None:
+    """Measure a lone item, which has no body zone. This share of its image's height stands in for one.
+
+    A tight crop is kept, since the size of a mark in it may be all that tells two letters apart.
+    """
+    x, y, length = _runs(grey, is_stroke)
+    if not len(x):
+        return None
+    top, bottom = np.quantile(y, [0.005, 0.995])
+    left, right, _ = _extent(x, length, 0.0)
+    height = min(len(grey), LOOSEST_CROP * max(bottom - top + 1, min(right - left, FLATTEST_ITEM * (bottom - top + 1))))
+    knots = np.array([left, right]), np.full(2, np.clip((top + bottom) / 2, height / 2, len(grey) - height / 2))
+    return Measures(left, right, *knots, body_share * height, 0.0, _stroke_width(length), len(x) / height, right - left)
 
 
 def _runs(grey: np.ndarray, is_stroke: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmocr.image.contrast import ink_table
-from hmmocr.image.measures import Measures, measure
+from hmmocr.image.measures import Measures, measure, measure_box
 from hmmocr.kernels import inlined, kernel
 
 HEIGHT = 40
 BODY_ROWS = 13
+BOX_ROWS = 38
 STROKE_COLUMNS = 1.8
 MARGIN_COLUMNS = 4
 MAX_COLUMNS = 100_000
@@ -49,8 +50,12 @@ class Writing:
     steps: Collection[str]
 
     @property
+    def is_sized(self) -> bool:
+        return "size" in self.steps or "box" in self.steps
+
+    @property
     def px_per_row(self) -> float:
-        return self.measures.body_px / BODY_ROWS if "size" in self.steps else self.grey.shape[0] / HEIGHT
+        return self.measures.body_px / BODY_ROWS if self.is_sized else self.grey.shape[0] / HEIGHT
 
     def n_columns(self, columns_per_px: float) -> int:
         """Always even, so that it is a whole number of frames."""
@@ -63,7 +68,7 @@ class Writing:
         n_columns = self.n_columns(columns_per_px)
         x_px = measures.x0_px + (np.arange(n_columns + 1) - MARGIN_COLUMNS) / columns_per_px
         y_px = np.interp(x_px, measures.knots_x, measures.knots_y)
-        if "size" not in self.steps:
+        if not self.is_sized:
             y_px += self.grey.shape[0] / 2 - y_px.mean()
         placement = Placement(x_px, y_px, self.px_per_row, measures.slant)
         ink = np.empty((HEIGHT, n_columns), np.uint8)
@@ -86,7 +91,10 @@ def find_writing(grey: np.ndarray, steps: Collection[str]) -> Writing | None:
     grey = np.ascontiguousarray(grey).view()
     grey.flags.writeable = False  # one compiled form of each kernel serves files and arrays
     ink_of_grey, is_stroke = ink_table(grey, stretch="contrast" in steps)
-    measures = measure(grey, is_stroke, slope="slope" in steps, slant="slant" in steps)
+    if "box" in steps:
+        measures = measure_box(grey, is_stroke, BODY_ROWS / BOX_ROWS)
+    else:
+        measures = measure(grey, is_stroke, slope="slope" in steps, slant="slant" in steps)
     return None if measures is None else Writing(grey, ink_of_grey, measures, steps)
 
 

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.hmm.topology import NEXT, SKIP, STAY, Topology
+from hmmocr.hmm.topology import NEXT, SKIP, STAY
 from hmmocr.kernels import inlined, lean_kernel, widened
 from hmmocr.lattice import Arcs as LatticeArcs
 from hmmocr.lattice import Lattice
 from hmmocr.lm.automaton import END_ID, START_ID
 from hmmocr.search.grammar import Grammar, Memo, States, follow
+from hmmocr.search.shapes import FREE, NO_SHAPE, Shapes
 from hmmocr.search.trace import NO_LINK, Arcs, Trace, cut_arcs
 
-NO_UNIT = -1
 LOST = np.float32(-np.inf)
 N_BUCKETS = 2048  # a power of two
 WIDENINGS = (1, 1.6, 2.5)
@@ -38,21 +38,8 @@ class SearchWeights:
     unlisted_share: float = 1.0
     """Of the words: those that the lexicon does not spell. At 1, the search uses characters only."""
     max_instances: int = 1000
-
-
-class TokenHmms(NamedTuple):
-    """The HMM of each of the LM's tokens."""
-
-    first: np.ndarray
-    length: np.ndarray
-    """0 for a token that is never read."""
-    log_moves: np.ndarray
-
-    @classmethod
-    def of(cls, topology: Topology, unit_of_token: np.ndarray) -> "TokenHmms":
-        drawn = unit_of_token != NO_UNIT
-        first, length = (np.where(drawn, own[unit_of_token], 0) for own in (topology.first_state, topology.lengths))
-        return cls(first.astype(np.int32), length.astype(np.int32), topology.log_moves)
+    one_entry: bool = False
+    """Whether an image shows one entry of the closed lexicon and nothing else."""
 
 
 class _Pool(NamedTuple):
@@ -60,7 +47,7 @@ class _Pool(NamedTuple):
 
     first_in_bucket: np.ndarray
     next_in_bucket: np.ndarray
-    key: np.ndarray  # [slot, 4], as in `States`
+    key: np.ndarray  # [slot, 4], as in `States` but with a shape for the token
     value: np.ndarray  # [slot, HMM state]
     origin: np.ndarray  # [slot, HMM state]: the links that the path entered by
     entry_value: np.ndarray  # the best way in at the coming frame
@@ -81,7 +68,8 @@ class _Pool(NamedTuple):
 
 class _Scratch(NamedTuple):
     emitted: np.ndarray  # [HMM states]: the frame's weighted scores
-    gain: np.ndarray  # [tokens]: what entering each token adds in this frame, but for the LM
+    shape_gain: np.ndarray  # what entering each shape adds in this frame, but for the LM
+    gain: np.ndarray  # the best of each token's
     memo: Memo
     steps: States
 
@@ -96,7 +84,7 @@ class _Limits(NamedTuple):
 
 def beam_search(
     scores: np.ndarray,
-    hmms: TokenHmms,
+    hmms: Shapes,
     grammar: Grammar,
     starts: States,
     weights: SearchWeights,
@@ -140,14 +128,16 @@ def _beams(grammar: Grammar, beam: float) -> tuple[float, float]:
 
 
 def _trace(
-    scores: np.ndarray, hmms: TokenHmms, grammar: Grammar, starts: States, limits: _Limits
+    scores: np.ndarray, hmms: Shapes, grammar: Grammar, starts: States, limits: _Limits
 ) -> tuple[Trace, int, int, float]:
-    n_tokens, n_slots = len(hmms.first), 4 * limits.max_instances + len(starts.key)
+    n_tokens, n_slots = hmms.following.shape[1], 4 * limits.max_instances + len(starts.key)
     room = 128 * len(scores) + 2 * n_slots
     while True:
         trace, pool = Trace.empty(room), _Pool.empty(n_slots, int(hmms.length.max()))
-        gain, memo = np.empty(n_tokens, np.float32), Memo.empty(n_tokens)
-        scratch = _Scratch(np.empty(scores.shape[1], np.float32), gain, memo, States.empty(4 * n_tokens))
+        emitted, shape_gain, gain = (
+            np.empty(size, np.float32) for size in (scores.shape[1], len(hmms.first), n_tokens)
+        )
+        scratch = _Scratch(emitted, shape_gain, gain, Memo.empty(n_tokens), States.empty(4 * n_tokens))
         n_exits, n_links, best = _search(scores, hmms, grammar, starts, limits, pool, trace, scratch)
         if n_exits:
             return trace, n_exits, n_links, best
@@ -157,7 +147,7 @@ def _trace(
 @lean_kernel
 def _search(
     scores: np.ndarray,
-    hmms: TokenHmms,
+    hmms: Shapes,
     grammar: Grammar,
     starts: States,
     limits: _Limits,
@@ -169,17 +159,19 @@ def _search(
 
     Values in the pool are relative to the frame before's best, so that float32 serves on any length of line.
     """
-    emitted, gain, memo, steps = scratch
+    emitted, shape_gain, gain, memo, steps = scratch
     scale, bonus, width = np.float32(limits.scale), np.float32(limits.bonus), limits.beam
-    trace.end_frame[0], trace.value[0] = 0, 0
+    trace.end_frame[0], trace.value[0], trace.ending[0] = 0, 0, FREE
     n_live, n_exits, n_links, n_expanded, offset = 0, 1, 0, 0, 0.0
     for frame in range(len(scores)):
         for column in range(len(emitted)):
             emitted[column] = scores[frame, column] * scale
         best, best_gain = _advance(pool, n_live, hmms, emitted), LOST
-        for token in range(len(gain)):
-            can_follow = hmms.length[token] > 0 and (token > END_ID if frame else token == START_ID)
-            gain[token] = emitted[hmms.first[token]] + bonus if can_follow else LOST
+        for shape in range(len(shape_gain)):
+            token = hmms.token[shape]
+            can_follow = hmms.length[shape] > 0 and (token > END_ID if frame else token == START_ID)
+            shape_gain[shape] = emitted[hmms.first[shape]] + bonus if can_follow else LOST
+            gain[token] = shape_gain[shape] if shape == token else max(gain[token], shape_gain[shape])
             best_gain = max(best_gain, gain[token])
         best_gap = -math.inf
         for exit in range(n_expanded, n_exits):
@@ -193,16 +185,20 @@ def _search(
                 if not best_gain > floor or (is_gap and trace.value[exit] < best_gap - limits.gap_beam):
                     continue
                 n_steps = follow(grammar, trace.key[exit], gain, float(best_gain), floor, memo, exit, steps)
-            if n_links + n_steps > len(trace.source):
+            if n_links + 2 * n_steps > len(trace.source):
                 return 0, 0, 0.0
             for index in range(n_steps):
-                entering = value + listed.log_prob[index] + gain[listed.key[index, 0]]
-                slot, n_live = _slot_of(pool, n_live, listed.key, index)
-                if slot >= 0:
-                    trace.source[n_links], trace.log_prob[n_links] = exit, listed.log_prob[index]
-                    trace.next_link[n_links], pool.entry_links[slot] = pool.entry_links[slot], n_links
-                    pool.entry_value[slot], best = max(pool.entry_value[slot], entering), max(best, entering)
-                    n_links += 1
+                for choice in range(2):
+                    shape = hmms.following[trace.ending[exit], listed.key[index, 0], choice]
+                    if shape == NO_SHAPE:
+                        break
+                    entering = value + listed.log_prob[index] + shape_gain[shape]
+                    slot, n_live = _slot_of(pool, n_live, shape, listed.key, index)
+                    if slot >= 0:
+                        trace.source[n_links], trace.log_prob[n_links] = exit, listed.log_prob[index]
+                        trace.next_link[n_links], pool.entry_links[slot] = pool.entry_links[slot], n_links
+                        pool.entry_value[slot], best = max(pool.entry_value[slot], entering), max(best, entering)
+                        n_links += 1
         if best == LOST:
             return n_exits, n_links, math.inf
         if n_exits + n_live > len(trace.value):
@@ -219,7 +215,7 @@ def _bucket(key: np.ndarray, row: int) -> np.uint64:
 
 
 @inlined
-def _slot_of(pool: _Pool, n_live: int, key: np.ndarray, row: int) -> tuple[int, int]:
+def _slot_of(pool: _Pool, n_live: int, shape: int, key: np.ndarray, row: int) -> tuple[int, int]:
     """Find or make the instance of a state; -1 if the pool is full. Also returns the new `n_live`."""
     bucket = _bucket(key, row)
     slot = widened(pool.first_in_bucket[bucket])
@@ -227,7 +223,7 @@ def _slot_of(pool: _Pool, n_live: int, key: np.ndarray, row: int) -> tuple[int, 
         pool.key[slot, 1] == key[row, 1]
         and pool.key[slot, 2] == key[row, 2]
         and pool.key[slot, 3] == key[row, 3]
-        and pool.key[slot, 0] == key[row, 0]
+        and pool.key[slot, 0] == shape
     ):
         slot = widened(pool.next_in_bucket[slot])
     if slot < 0 and n_live < len(pool.key):
@@ -235,20 +231,20 @@ def _slot_of(pool: _Pool, n_live: int, key: np.ndarray, row: int) -> tuple[int, 
         pool.next_in_bucket[slot], pool.first_in_bucket[bucket] = pool.first_in_bucket[bucket], slot
         pool.entry_value[slot], pool.entry_links[slot] = LOST, NO_LINK
         for part in range(4):
-            pool.key[slot, part] = key[row, part]
+            pool.key[slot, part] = key[row, part] if part else shape
         for state in range(pool.value.shape[1]):
             pool.value[slot, state] = LOST
     return slot, n_live
 
 
 @inlined
-def _advance(pool: _Pool, n_live: int, hmms: TokenHmms, emitted: np.ndarray) -> np.float32:
+def _advance(pool: _Pool, n_live: int, hmms: Shapes, emitted: np.ndarray) -> np.float32:
     """One Viterbi step inside every instance. Returns the best value."""
     best = LOST
     for slot in range(n_live):
-        token = pool.key[slot, 0]
-        first = hmms.first[token]
-        for state in range(hmms.length[token] - 1, -1, -1):
+        shape = pool.key[slot, 0]
+        first = hmms.first[shape]
+        for state in range(hmms.length[shape] - 1, -1, -1):
             value = pool.value[slot, state] + hmms.log_moves[first + state, STAY]
             origin = pool.origin[slot, state]
             for move in range(NEXT, SKIP + 1):
@@ -266,7 +262,7 @@ def _advance(pool: _Pool, n_live: int, hmms: TokenHmms, emitted: np.ndarray) -> 
 def _prune(
     pool: _Pool,
     n_live: int,
-    hmms: TokenHmms,
+    hmms: Shapes,
     best: np.float32,
     beam: np.float32,
     trace: Trace,
@@ -301,10 +297,11 @@ def _prune(
                 if moved > leaving:
                     leaving, origin = moved, pool.origin[n_kept, length - move]
         if leaving > -beam or frame == 0:  # the empty line is always there to end on
+            shape = pool.key[n_kept, 0]
             for part in range(4):
-                trace.key[n_exits, part] = pool.key[n_kept, part]
+                trace.key[n_exits, part] = pool.key[n_kept, part] if part else hmms.token[shape]
             trace.end_frame[n_exits], trace.value[n_exits] = frame + 1, offset + leaving
-            trace.entered_by[n_exits] = origin
+            trace.entered_by[n_exits], trace.ending[n_exits] = origin, hmms.ending[shape]
             n_exits += 1
         n_kept += 1
     return n_kept, n_exits

@@ -29,6 +29,7 @@ NONE = -1
 LOG_CUT_SHARE = math.log(0.03)  # of the spaces, since a line may begin or end where an LM's sentence does not
 LOG_UNLISTED_FORM = -3.0  # for a capital or a digit that a closed lexicon does not list
 LOG_ADDITION = -4.0  # in the image of a word, for all that goes beyond one entry
+LOG_NO_ENTRY = -1e4
 WORD_TO_LINE_FRAMES = (50, 120)  # a short image is likely a word cut out of its line
 MEMO_SIZE = 4096  # a power of two
 
@@ -57,10 +58,16 @@ class Grammar(NamedTuple):
     """The threshold model's price of a letter."""
     log_addition: float = 0.0
     """The price of each capital, mark or space that is no part of an entry."""
+    log_no_entry: float = 0.0
+    """The price of ending outside an entry."""
 
     def for_frames(self, n_frames: int) -> "Grammar":
         """With a closed lexicon, the image of a word likely shows one entry and nothing else."""
         return self._replace(log_addition=LOG_ADDITION * _word_likeness(n_frames)) if self.is_closed else self
+
+    def for_one_entry(self) -> "Grammar":
+        """Only an image too short for every entry may be left empty."""
+        return self._replace(log_addition=-math.inf, log_unlisted=-math.inf, log_no_entry=LOG_NO_ENTRY)
 
 
 class States(NamedTuple):
@@ -192,7 +199,7 @@ def log_end(grammar: Grammar, characters: int, words: int, node: int) -> float:
     if grammar.space != NONE:
         log_prob = max(log_prob, LOG_CUT_SHARE + step(grammar.characters, characters, grammar.space)[0])
     if node <= BETWEEN:
-        return log_prob
+        return log_prob + grammar.log_no_entry
     return log_prob + _end_entry(grammar, characters, words, node)[0] if grammar.tree.is_entry[node] else -math.inf
 
 

@@ -20,6 +20,8 @@ class Trace(NamedTuple):
 
     key: np.ndarray
     """[exits, 4], as in `States`."""
+    ending: np.ndarray
+    """Whether the exit's shape joins the next."""
     end_frame: np.ndarray
     value: np.ndarray
     entered_by: np.ndarray
@@ -31,7 +33,7 @@ class Trace(NamedTuple):
 
     @classmethod
     def empty(cls, room: int) -> "Trace":
-        kinds = np.int32, np.float64, np.int32, np.int32, np.float32, np.int32
+        kinds = np.int32, np.int32, np.float64, np.int32, np.int32, np.float32, np.int32
         return cls(np.empty((room, 4), np.int32), *(np.empty(room, kind) for kind in kinds))
 
 

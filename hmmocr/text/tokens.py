@@ -1,8 +1,6 @@
 """Tokens are NFC grapheme clusters in reading order. The gap between words is the token " "."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
 
 import regex
 
@@ -35,16 +33,6 @@ def tokenize(text: str) -> list[str]:
 def clusters(text: str) -> list[str]:
     """The tokens of a text that is already clean."""
     return list(text) if text.isascii() else _CLUSTER.findall(text)
-
-
-def runs_right_to_left(tokens: Sequence[str]) -> bool:
-    """Whether there are several letters, and most are of a right-to-left script.
-
-    >>> runs_right_to_left(list("שלום 12")), runs_right_to_left(list("ש")), runs_right_to_left(list("the שם"))
-    (True, False, False)
-    """
-    directions = Counter(unicodedata.bidirectional(token[0]) for token in tokens)
-    return directions["R"] + directions["AL"] > max(1, directions["L"])
 
 
 def look_alikes(token: str) -> list[str]:

@@ -2,13 +2,19 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from hmmocr import __version__
 from hmmocr.errors import InputError
 from hmmocr.image.width import estimate_widths
+from hmmocr.lm.kneser_ney import estimate
+from hmmocr.lm.lexicon import Lexicon, closed_lexicon
+from hmmocr.lm.ngram import NGram
 from hmmocr.model import Model
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress, log, part, silent
 from hmmocr.settings import Settings
+from hmmocr.text.units import Units
 from hmmocr.training.calibration import USUAL
 from hmmocr.training.corpus import LeftOut, Sample, make_samples
 from hmmocr.training.inputs import TrainingInputs, count_tokens, hold_back
@@ -17,30 +23,35 @@ from hmmocr.training.language import Lms, estimate_lms
 from hmmocr.training.recipes import RECIPES
 from hmmocr.training.tuning import TUNING_CHARACTERS, even_sample, rate_readings, read_lines, tune, tuning_facts
 
+WHOLE_COLUMNS = 12, 64  # an item that is learnt whole keeps its shape, within these widths
+
 
 class ModelBuilder:
     def __init__(self, inputs: TrainingInputs, settings: Settings, workers: Workers, device: str) -> None:
+        if inputs.script.classes and settings.columns_per_character == Settings.columns_per_character:
+            natural = np.median([line.cues.inked_px / line.cues.px_per_row for line in inputs.lines])
+            settings = replace(settings, columns_per_character=float(np.clip(round(natural), *WHOLE_COLUMNS)))
         self.inputs, self.settings, self.workers, self.device = inputs, settings, workers, device
         lines, self.recipe = inputs.lines, RECIPES[settings.emissions]
         self.counts = count_tokens(lines)
-        self.unit_of = {token: unit for unit, token in enumerate(["", *self.counts])}
+        self.units = Units(self.counts, inputs.script.forms)
         self.held_back = set() if inputs.valid else set(hold_back(lines))
         unseen = inputs.valid or [lines[index] for index in sorted(self.held_back)]
         self.tuning_lines = even_sample(unseen, TUNING_CHARACTERS)
         self.widths = estimate_widths(
             [line.cues for line in lines],
-            [line.units(self.unit_of) for line in lines],
-            n_units=len(self.unit_of),
+            [self.units.of(line.tokens) for line in lines],
+            n_units=len(self.units),
             mean_columns=settings.columns_per_character,
             adapt="width" in settings.normalize,
         )
         own = self._own_lms(self.held_back)
         self.lm_weights = inputs.outside.weights(own, [line.text for line in unseen])
-        self.tuning_language = inputs.outside.joined(own, self.lm_weights)
+        self.tuning_language = self._language(own)
 
     def samples(self, left_out: LeftOut) -> list[Sample]:
         lines, settings = self.inputs.lines, self.settings
-        samples = make_samples(lines, self.held_back, self.unit_of, self.widths, settings, self.workers, left_out)
+        samples = make_samples(lines, self.held_back, self.units, self.widths, settings, self.workers, left_out)
         if all(sample.held_back for sample in samples):
             raise InputError("No line is left to train on.")
         return samples
@@ -67,7 +78,7 @@ class ModelBuilder:
             self.tuning_lines = []
             topology, emissions = next(stages)
             model = replace(model, topology=topology, emissions=emissions)
-            model = model.with_language(*self.inputs.outside.joined(self._own_lms(set()), self.lm_weights))
+            model = model.with_language(*self._language(self._own_lms(set())))
         provenance = {
             "hmmocr": __version__,
             "lines": len(job.samples),
@@ -80,10 +91,20 @@ class ModelBuilder:
     def _model(self, optical: OpticalModel) -> Model:
         lm, lexicon = self.tuning_language
         weights = replace(self.recipe.weights(self.settings), unlisted_share=self.inputs.outside.unlisted_share)
+        if self.settings.task == "classification":
+            weights = replace(weights, unlisted_share=0.0, one_entry=True)
+        spacing, script = self.inputs.spacing, self.inputs.script
         model = Model(
-            self.settings, self.counts, self.inputs.spacing, self.widths, *optical, lm, lexicon, weights, USUAL, {}
+            self.settings, self.counts, spacing, self.widths, *optical, lm, lexicon, weights, USUAL, {}, script
         )
         return model.with_language(lm, lexicon)
+
+    def _language(self, own: Lms) -> tuple[NGram, Lexicon | None]:
+        lm, lexicon = self.inputs.outside.joined(own, self.lm_weights)
+        if self.settings.task != "classification":
+            return lm, lexicon
+        texts = [line.text for line in self.inputs.lines] + self.inputs.more_transcripts
+        return lm, closed_lexicon(sorted(set(texts)), estimate(([text] for text in texts), order=1))
 
     def _own_lms(self, without: set[int]) -> Lms:
         own = [line.text for index, line in enumerate(self.inputs.lines) if index not in without]

@@ -21,7 +21,7 @@ NEWTON_STEPS = 30
 def calibrate(model: Model, readings: Sequence[Reading], truths: Sequence[Sequence[str]]) -> Calibration:
     evidence, right_tokens, right_words, right_lines = [], [], [], []
     for reading, truth in zip(readings, truths, strict=True):
-        tokens = [model.lm.vocabulary[token] for token in reading.path.token.tolist()]
+        tokens = reading.tokens
         if len((own := reading.evidence(model)).words):
             words, true_words = ["".join(tokens[start:end]) for start, end in own.words], "".join(truth).split(SPACE)
             evidence.append(own)

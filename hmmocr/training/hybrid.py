@@ -21,12 +21,12 @@ from hmmocr.training.checkpoint import Checkpoint, fingerprint, resumable
 from hmmocr.training.corpus import Sample
 from hmmocr.training.job import Job, OpticalModel
 from hmmocr.training.learner import Learner
-from hmmocr.training.lone_words import lone_words
+from hmmocr.training.lone_words import lone_words, on_paper
 from hmmocr.training.objectives import cross_entropy, mutual_information
 from hmmocr.training.plan import make_plan, rate_factor
 from hmmocr.training.segmentation import Segmentation, fit_topology, segmentation_of
 from hmmocr.training.splicing import splice
-from hmmocr.training.tape import Tape, Windows
+from hmmocr.training.tape import Aligned, Tape, Windows
 
 N_STAGES = 20  # each ends with a checkpoint
 REALIGN_BEFORE = frozenset({2, 6, 12})
@@ -63,12 +63,22 @@ class HybridTrainer:
         )
         self.learner = Learner(self.plan, self.topology.n_states, job.settings, self.steps)
         self.done, self.rate_scale, self.has_resumed = 0.0, 1.0, checkpoint is not None
+        self.lone_words: list[Aligned] = []
+        self.lesson: tuple[Tape, BatchTrellis, BatchTrellis] | None = None
         if checkpoint is None:
             self._choose_lines()
             self._estimate_prior()
             self.last_good = self._checkpoint()
         else:
             self._restore(checkpoint)
+
+    @property
+    def stage(self) -> int:
+        return round(self.done * N_STAGES)
+
+    @property
+    def classifies(self) -> bool:
+        return self.job.settings.task == "classification"
 
     def model(self) -> OpticalModel:
         return OpticalModel(self.topology, CnnEmissions(self.learner.network(), self.log_prior))
@@ -83,11 +93,11 @@ class HybridTrainer:
         if self.has_resumed:
             progress(RESUMING, self.done)
             self.has_resumed = False
-        while (stage := round(self.done * N_STAGES)) < until_stage:
+        while (stage := self.stage) < until_stage:
             if stage in REALIGN_BEFORE and self._has_time_to_realign():
                 progress("Realigning", self.done)
                 self.realign()
-            if stage == self.all_lines_from:
+            if stage == self.all_lines_from and any(sample.held_back for sample in self.job.samples):
                 self._choose_lines()
             is_mmi = stage >= (1 - self.job.settings.mmi_share) * N_STAGES
             loss = self._train_until((stage + 1) / N_STAGES, is_mmi, progress)
@@ -116,7 +126,8 @@ class HybridTrainer:
 
         samples = self.job.samples
         results = list(self.job.workers.stream_batches(align_batch, samples, BATCH_LINES[self.job.device]))
-        least = HOPELESS_AGREEMENT * np.median([agreement for _, agreement in results])
+        # Classes that look alike would pass for wrong labels.
+        least = HOPELESS_AGREEMENT * (not self.classifies) * np.median([agreement for _, agreement in results])
         for index, (sample, (path, agreement)) in enumerate(zip(samples, results, strict=True)):
             if path is None or agreement < least:
                 reason = "has too few frames for its states" if path is None else "does not seem to show its text"
@@ -128,10 +139,12 @@ class HybridTrainer:
             self._estimate_prior()
 
     def _train_until(self, end: float, is_mmi: bool, progress: Progress) -> float:
-        xp, tape, deadline = self.steps.xp, self._tape(), self.job.deadline
-        log_prior = xp.asarray(self.log_prior)
-        any_text = BatchTrellis(xp, loop_graph(self.topology, tape.units), beam=MMI_BEAM)
-        transcript = tape.transcript(TRANSCRIPT_BEAM)
+        xp, deadline = self.steps.xp, self.job.deadline
+        if self.lesson is None or self.plan.spliced_share or self.classifies:
+            tape = self._tape()
+            any_text = BatchTrellis(xp, loop_graph(self.topology, tape.units), beam=MMI_BEAM)
+            self.lesson = tape, tape.transcript(TRANSCRIPT_BEAM), any_text
+        (tape, transcript, any_text), log_prior = self.lesson, xp.asarray(self.log_prior)
 
         def objective(logits: Array, windows: Windows) -> tuple[Array, Array]:
             if not is_mmi:
@@ -159,19 +172,23 @@ class HybridTrainer:
         return self.learner.step * self.plan.step_frames >= self.first_frames[-1] and self.learner.step >= 50
 
     def _choose_lines(self) -> None:
-        use_all = round(self.done * N_STAGES) >= self.all_lines_from
+        use_all = self.stage >= self.all_lines_from
         samples = self.job.samples
         used = [i for i, path in enumerate(self.paths) if path[0] >= 0 and (use_all or not samples[i].held_back)]
         if not used:
             raise InputError("Every line has fewer frames than its states need. Ask for fewer states a letter.")
-        self.lines = [(samples[i], self.paths[i]) for i in used]
-        self.lone_words = lone_words(self.job, self.lines, self.topology)
+        self.lines, self.lesson = [(samples[i], self.paths[i]) for i in used], None
+        # A GPU would wait longer for fresh words than it trains, and a large corpus has enough in one draw.
+        is_settled = self.job.device != "cpu" and not self.plan.spliced_share and self.stage != min(REALIGN_BEFORE)
+        if not is_settled or (not self.lone_words and self.stage):
+            self.lone_words = [] if self.classifies else lone_words(self.job, self.lines, self.topology)
 
     def _tape(self) -> Tape:
         """The GMM's cuts are too rough to splice at."""
-        shown, stage = [*self.lines, *self.lone_words], round(self.done * N_STAGES)
-        if self.plan.spliced_share and stage > min(REALIGN_BEFORE):
-            rng = np.random.default_rng([self.job.settings.seed, stage])
+        shown, rng = [*self.lines, *self.lone_words], np.random.default_rng([self.job.settings.seed, self.stage])
+        if self.classifies:  # items come sorted by class, and their neighbours on the tape must not tell it
+            shown = [on_paper(shown[index]) for index in rng.permutation(len(shown))]
+        elif self.plan.spliced_share and self.stage > min(REALIGN_BEFORE):
             shown.append(splice(self.lines, self.topology, self.plan.spliced_share, rng))
         return Tape(shown, self.topology, self.steps.xp)
 

@@ -1,19 +1,25 @@
 """Reading and checking everything that training needs, before any of it starts."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from hmmocr.document import Page
 from hmmocr.errors import InputError
 from hmmocr.files import PathLike
 from hmmocr.formats.inputs import Data, read
 from hmmocr.language import Alphabet
+from hmmocr.page_lines import LineFinder
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress, log, part
 from hmmocr.settings import Settings
+from hmmocr.text.script import Script
 from hmmocr.text.spacing import Spacing
-from hmmocr.training.corpus import CheckedLine, LeftOut, check_lines
+from hmmocr.training.corpus import CheckedLine, LeftOut
+from hmmocr.training.items import WHOLE_SETTINGS, are_items, script_of
 from hmmocr.training.language import OutsideLms
+from hmmocr.training.line_check import LineCheck, Unused
 
 HELD_BACK_SHARE = 0.1
 MIN_HELD_BACK_CHARACTERS, MAX_HELD_BACK_CHARACTERS = 150, 8000
@@ -22,6 +28,7 @@ MIN_HELD_BACK_CHARACTERS, MAX_HELD_BACK_CHARACTERS = 150, 8000
 class TrainingInputs(NamedTuple):
     lines: list[CheckedLine]
     valid: list[CheckedLine]
+    script: Script
     spacing: Spacing
     outside: OutsideLms
     more_transcripts: list[str]
@@ -32,21 +39,63 @@ class TrainingInputs(NamedTuple):
 class InputCheck:
     """Collects the problems of all inputs, so that one `InputError` lists them. `skip_bad` only names bad lines."""
 
-    def __init__(self, settings: Settings, workers: Workers, left_out: LeftOut, *, skip_bad: bool) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        workers: Workers,
+        left_out: LeftOut,
+        *,
+        skip_bad: bool,
+        kind: str,
+        regions: Collection[str],
+    ) -> None:
         self.settings, self.workers, self.left_out, self.skip_bad = settings, workers, left_out, skip_bad
+        self.script, self.kind, self.regions = Script(), LineFinder(kind).kind, regions
         self.bad_lines: list[InputError] = []
         self.bad_files: list[InputError] = []
 
-    def lines(self, data: Data, progress: Progress) -> list[CheckedLine]:
-        note = self.bad_lines.append
-        pages = read(data, on_error=note)
-        return check_lines(pages, self.settings, self.workers, on_error=note, left_out=self.left_out, progress=progress)
+    def pages(self, data: Data) -> list[Page]:
+        return read(data, regions=self.regions, on_error=self.bad_lines.append)
+
+    def adapt(self, pages: Sequence[Page]) -> None:
+        """Settle what the training texts decide: the task, the script and, for whole items, their defaults."""
+        texts, settings = [line.text for page in pages for line in page.lines if line.text], self.settings
+        classifies = settings.task == "classification" or (settings.task == "auto" and are_items(texts))
+        self.script = script_of(texts, classifies=classifies)
+        if self.script.classes:
+            unset = {
+                name: own for name, own in WHOLE_SETTINGS.items() if getattr(settings, name) == getattr(Settings, name)
+            }
+            settings = replace(settings, **unset)
+        self.settings = replace(settings, task="classification" if classifies else "transcription")
+        if classifies:
+            log.info(
+                f"Each image shows one of {len(set(texts))} classes. If it may show more, give --task transcription."
+            )
+
+    def lines(self, pages: Sequence[Page], progress: Progress) -> list[CheckedLine]:
+        """Open every image, and return the lines that have both writing and text."""
+        lines = []
+        for done, findings in enumerate(self.workers.each(LineCheck(self.settings, self.script, self.kind), pages)):
+            progress("Checking the lines", done / len(pages))
+            for own in findings:
+                if isinstance(own, InputError):
+                    self.bad_lines.append(own)
+                elif isinstance(own, Unused):
+                    self.left_out.add(*own)
+                else:
+                    lines.append(own)
+        return lines
 
     def outside(
         self, lm_text: Sequence[PathLike], lms: Sequence[PathLike], alphabet: Alphabet, spacing: Spacing
     ) -> OutsideLms:
         try:
-            return OutsideLms.read(lm_text, lms, alphabet, spacing, self.settings) if alphabet else OutsideLms()
+            return (
+                OutsideLms.read(lm_text, lms, alphabet, spacing, self.script, self.settings)
+                if alphabet
+                else OutsideLms()
+            )
         except InputError as error:
             self.bad_files.append(error)
             return OutsideLms()
@@ -72,13 +121,17 @@ def read_inputs(
     check: InputCheck,
     progress: Progress,
 ) -> TrainingInputs:
-    splits = {"training": check.lines(data, part(progress, 0, 0.8))}
+    check.adapt(pages := check.pages(data))
+    splits = {"training": check.lines(pages, part(progress, 0, 0.8))}
     if valid is not None:
-        splits["validation"] = check.lines(valid, part(progress, 0.8, 1))
+        splits["validation"] = check.lines(check.pages(valid), part(progress, 0.8, 1))
     spacing = Spacing.of(line.tokens for line in splits["training"])
     outside = check.outside(lm_text, lms, count_tokens(splits["training"]), spacing)
     check.finish(**splits)
-    return TrainingInputs(splits["training"], splits.get("validation", []), spacing, outside, [], len(check.bad_lines))
+    script = check.script.with_forms(line.tokens for line in splits["training"])
+    return TrainingInputs(
+        splits["training"], splits.get("validation", []), script, spacing, outside, [], len(check.bad_lines)
+    )
 
 
 def count_tokens(lines: Sequence[CheckedLine]) -> dict[str, int]:

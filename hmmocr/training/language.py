@@ -1,6 +1,7 @@
 """A model's own LMs: estimated from its transcripts, and mixed with outside text."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from hmmocr.files import PathLike
@@ -12,6 +13,7 @@ from hmmocr.lm.mixing import best_weights, interpolate
 from hmmocr.lm.ngram import NGram
 from hmmocr.lm.pruning import prune
 from hmmocr.settings import Settings
+from hmmocr.text.script import Script
 from hmmocr.text.spacing import Spacing
 from hmmocr.text.tokens import tokenize
 from hmmocr.text.words import split_words
@@ -40,14 +42,16 @@ class OutsideLms(NamedTuple):
         lms: Sequence[PathLike],
         alphabet: Alphabet,
         spacing: Spacing,
+        script: Script,
         settings: Settings,
     ) -> "OutsideLms":
         characters, lexicon = read_lms(lms, alphabet)
         if not texts:
             return cls(Lms(), characters, lexicon)
+        in_scan_order = partial(map, script.scanned) if script.right_to_left else iter
         name, mixed = (
             ", ".join(map(str, texts)),
-            estimate_lms(lambda: map(spacing.respacer(), text_lines(texts)), settings),
+            estimate_lms(lambda: in_scan_order(map(spacing.respacer(), text_lines(texts))), settings),
         )
         assert mixed.characters is not None
         check_fit(mixed.characters, alphabet, name)

@@ -64,6 +64,20 @@ def _cut(
     states = (np.maximum.accumulate(path.take(frames, mode="clip")) - first_states[before + 1] + 1).clip(
         0, n_states + 1
     )
-    ink = np.pad(ink, ((0, 0), (PAPER_FRAMES * FRAME_COLUMNS,) * 2))
-    word = sample._replace(ink=ink, units=np.pad(units, 1, constant_values=MARGIN_UNIT))
-    return word, np.pad(states, PAPER_FRAMES, constant_values=(0, n_states + 1))
+    return on_paper(
+        (sample._replace(ink=ink, units=np.pad(units, 1, constant_values=MARGIN_UNIT)), states), n_states + 1
+    )
+
+
+def on_paper(item: Aligned, last_state: int | None = None) -> Aligned:
+    (sample, path), columns = item, PAPER_FRAMES * FRAME_COLUMNS
+    ink, longer = (
+        np.zeros((HEIGHT, sample.ink.shape[1] + 2 * columns), np.uint8),
+        np.zeros(len(path) + 2 * PAPER_FRAMES, int),
+    )
+    ink[:, columns:-columns], longer[PAPER_FRAMES:-PAPER_FRAMES], longer[-PAPER_FRAMES:] = (
+        sample.ink,
+        path,
+        last_state or path[-1],
+    )
+    return sample._replace(ink=ink), longer

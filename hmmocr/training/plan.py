@@ -18,7 +18,7 @@ LEAST_FRAMES = {"small": 0, "medium": 600_000, "large": 3_000_000}  # of data; a
 N_SHARDS = {"small": 2, "medium": 4, "large": 8}
 SHARD_WINDOWS = 6
 GPU_WINDOWS, GPU_LEAST_STEPS = 96, 1000  # a GPU takes a larger step in about the same time
-MAX_PASSES = 300
+LINE_PASSES, ITEM_PASSES, MAX_PASSES = 100, 200, 300  # the first two for 70,000 frames
 SPLICED_PASSES, SPLICED_SHARE = (25, 100), 0.6  # from none to the full share, as the lines are seen more often
 WARM_UP = 0.04
 FRAMES_PER_CORE_SECOND = 800  # the data that a second of one core can train a network on, all passes included
@@ -49,7 +49,8 @@ def make_plan(
     size = network
     if size == "auto":
         size = [name for name, least in LEAST_FRAMES.items() if usable >= least or not least][-1]
-    passes = settings.passes or min(MAX_PASSES, max(12, 100 * (n_frames / 70_000) ** -0.57))
+    usual = ITEM_PASSES if settings.task == "classification" else LINE_PASSES
+    passes = settings.passes or min(MAX_PASSES, max(12, usual * (n_frames / 70_000) ** -0.57))
     plan = Plan(size, N_SHARDS[size], SHARD_WINDOWS, 0, float(np.interp(passes, SPLICED_PASSES, [0, SPLICED_SHARE])))
     if device != "cpu":
         n_windows = plan.n_shards * SHARD_WINDOWS

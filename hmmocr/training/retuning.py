@@ -32,12 +32,18 @@ def retune(
     progress: Progress,
 ) -> Model:
     settings, workers = model.settings, check.workers
-    lines = [] if valid is None else check.lines(valid, part(progress, 0, 0.05))
+    check.script = model.script
+    if model.classifies and (lm_text or lms):
+        raise UsageError(
+            "A model that classifies takes no LM. Give `recognize` a lexicon to choose among other entries."
+        )
+    lines = [] if valid is None else check.lines(check.pages(valid), part(progress, 0, 0.05))
     progress("Estimating the LMs", 0.05)
     outside = check.outside(lm_text, lms, model.alphabet, model.spacing)
     check.finish(**({} if valid is None else {"validation": lines}))
     own = Lms(model.lm, model.words)
-    model = model.with_language(*outside.joined(own, outside.weights(own, [line.text for line in lines])))
+    if not model.classifies:
+        model = model.with_language(*outside.joined(own, outside.weights(own, [line.text for line in lines])))
     model = model.with_weights(
         lm_weight=settings.lm_weight or model.weights.lm_weight,
         bonus=model.weights.bonus if settings.insertion_bonus is None else settings.insertion_bonus,

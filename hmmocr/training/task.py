@@ -1,5 +1,6 @@
 """From transcribed lines to a tuned model."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,8 @@ def train(
     lm: Paths = (),
     config: PathLike | None = None,
     skip_bad: bool = False,
+    kind: str = "auto",
+    regions: Collection[str] = (),
     time_limit: float | str | None = None,
     log: PathLike | None = None,
     device: str = "cpu",
@@ -62,17 +65,19 @@ def train(
     checkpoint = None if out is None or model is not None else Path(f"{out}.checkpoint")
     left_out, share = LeftOut(), 0.1 if chosen.emissions == "gmm" else 0.005
     with Workers(jobs) as workers:
-        check = InputCheck(chosen, workers, left_out, skip_bad=skip_bad)
+        check = InputCheck(chosen, workers, left_out, skip_bad=skip_bad, kind=kind, regions=regions)
         if model is not None:
             model = retune(replace(model, settings=chosen), valid, texts, lms, check, device, progress)
         else:
             inputs = read_inputs(data, valid, texts, lms, check, part(progress, 0, share))
-            builder = ModelBuilder(limit.affordable(inputs, workers.jobs) if limit else inputs, chosen, workers, device)
+            builder = ModelBuilder(
+                limit.affordable(inputs, workers.jobs) if limit else inputs, check.settings, workers, device
+            )
             job = Job(
                 samples=builder.samples(left_out),
                 widths=builder.widths,
-                space_unit=builder.unit_of.get(SPACE),
-                settings=chosen,
+                space_unit=builder.units.of_token.get(SPACE),
+                settings=builder.settings,
                 workers=workers,
                 left_out=left_out,
                 report=history_writer(log, builder.validate),

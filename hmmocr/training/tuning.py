@@ -50,7 +50,13 @@ def tuning_facts(rates: ErrorRates | None, tuned_on: str) -> dict[str, Any]:
     """For a model's provenance."""
     return {
         "tuned_on": rates and tuned_on,
-        "tuning": rates and {"lines": rates.lines, "cer": round(rates.cer, 2), "wer": round(rates.wer, 2)},
+        "tuning": rates
+        and {
+            "lines": rates.lines,
+            "cer": round(rates.cer, 2),
+            "wer": round(rates.wer, 2),
+            "accuracy": round(rates.accuracy, 2),
+        },
     }
 
 
@@ -97,7 +103,7 @@ def tune(
     share = model.weights.unlisted_share
     point = walk((0, 0), share)
     # A beam too narrow for words asks for speed, which the transcripts' own words would undo.
-    if model.lexicon is not None and (share < 1 or model.weights.beam >= LEAST_OPEN_BEAM):
+    if model.lexicon is not None and not model.classifies and (share < 1 or model.weights.beam >= LEAST_OPEN_BEAM):
         best_share = min(UNLISTED_SHARES, key=lambda share: errors(**at(point, share)).sum())
         if share == 1:
             gains = errors(**at(point, 1.0)) - errors(**at(point, best_share))

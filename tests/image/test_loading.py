@@ -50,12 +50,12 @@ def test_exif_rotation_is_applied(tmp_path):
 
 def test_what_is_no_single_image_is_named(tmp_path, monkeypatch):
     image = Image.fromarray(GREY)
-    image.save(tmp_path / "two.tif", save_all=True, append_images=[image])
+    image.save(tmp_path / "two.png", save_all=True, append_images=[image])
     image.save(tmp_path / "whole.png")
     (tmp_path / "cut.png").write_bytes((tmp_path / "whole.png").read_bytes()[:60])
     (tmp_path / "text.png").write_text("no image")
     for name, cause in {
-        "two.tif": "several",
+        "two.png": "several",
         "cut.png": "truncated",
         "text.png": "not an image",
         "no.png": "exist",

@@ -2,8 +2,10 @@ import numpy as np
 
 from hmmocr.hmm.topology import left_to_right
 from hmmocr.lm.kneser_ney import estimate
-from hmmocr.search.beam import NO_UNIT, TokenHmms, beam_search
+from hmmocr.search.beam import beam_search
 from hmmocr.search.grammar import make_grammar, start_states
+from hmmocr.search.shapes import Shapes
+from hmmocr.text.units import NO_UNIT, Units
 
 
 def random_case(seed, n_frames, alphabet="abc", lengths=(1, 5)):
@@ -19,7 +21,7 @@ def units_of(lm):
 
 
 def search(scores, topology, lm, weights, lexicon=None, units=None):
-    hmms = TokenHmms.of(topology, units_of(lm) if units is None else units)
+    hmms = Shapes.of(topology, units or Units(lm.tokens), lm.vocabulary)
     grammar, starts = make_grammar(lm, lexicon, weights.unlisted_share), start_states(lm, lexicon, 1000)
     return beam_search(scores, hmms, grammar, starts, weights, lm.vocabulary)
 

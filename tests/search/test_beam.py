@@ -5,11 +5,12 @@ from hmmocr.hmm.graph import graph_from_arcs
 from hmmocr.hmm.topology import chain_graph
 from hmmocr.hmm.trellis import viterbi
 from hmmocr.lm.automaton import END_ID, START_ID
-from hmmocr.search.beam import NO_UNIT, SearchWeights
+from hmmocr.search.beam import SearchWeights
 from hmmocr.search.paths import best_path, text_of
+from hmmocr.text.units import NO_UNIT, Units
 from tests.search.cases import random_case, search, step
 
-UNITS = np.array([0, 0, NO_UNIT, 1, 2, 3], np.int32)  # of <s>, </s>, <unk>, a, b and c
+UNITS = np.array([0, 0, 1, 2, 3], np.int32)  # of <s>, </s>, <unk>, a, b and c
 
 
 def expanded_graph(topology, lm, weights):
@@ -59,7 +60,7 @@ def test_the_narrowest_search_still_ends(seed):
 
 
 def test_a_token_with_no_unit_is_never_read():
-    units = np.array([0, 0, NO_UNIT, 1, NO_UNIT, 3], np.int32)
+    units = Units("a?c")
     lattice = search(*random_case(3, n_frames=200), SearchWeights(1, 0, 50), units=units)
     assert set(lattice.arcs.token) == {START_ID, END_ID, 3, 5}
 

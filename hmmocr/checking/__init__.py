@@ -1,0 +1,1 @@
+"""Describing a corpus, and listing what is wrong with it."""

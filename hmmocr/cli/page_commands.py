@@ -1,0 +1,86 @@
+"""The commands that need no model."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Exit, Option
+
+import hmmocr
+from hmmocr.cli.console import Console
+from hmmocr.cli.options import Data, Jobs, Json, Kind, Out, Overwrite, Regions
+
+
+def segment(
+    data: Data,
+    out: Out = None,
+    format: Annotated[
+        str | None,
+        Option(metavar="alto|page|hocr|svg|jsonl", help="Default: by OUT's extension, or the input's, or ALTO."),
+    ] = None,
+    overlay: Annotated[str | None, Option(metavar="FOLDER", help="Also draw each result over its page.")] = None,
+    kind: Kind = "auto",
+    regions: Regions = None,
+    right_to_left: Annotated[bool, Option("--right-to-left", help="Order columns from the right.")] = False,
+    foreground: Annotated[str, Option(metavar="dog|sauvola", help="How ink is told from paper.")] = "dog",
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+) -> None:
+    """Find the text areas and lines of pages."""
+    from hmmocr.formats.outputs import choose_format
+
+    form = choose_format(out, format, "xml")
+    with Console() as console:
+        pages = hmmocr.segment_lazily(
+            data, kind=kind, regions=regions or (), right_to_left=right_to_left, foreground=foreground,
+            overlay=overlay, jobs=jobs, on_error=console.report,
+        )  # fmt: skip
+        pages = console.watching("Segmenting", pages, data)
+        hmmocr.write(pages, out, format=form, overwrite=overwrite, inputs=data, on_error=console.report)
+
+
+def convert(
+    data: Data,
+    out: Out = None,
+    format: Annotated[
+        str | None,
+        Option(metavar="alto|page|hocr|svg|jsonl|tsv|text|pylaia|kraken", help="Default: as for segment."),
+    ] = None,
+    kind: Kind = "auto",
+    regions: Regions = None,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+) -> None:
+    """Write data in another format, or as line images with their texts."""
+    with Console() as console:
+        hmmocr.convert(
+            data, out, format=format, kind=kind, regions=regions or (), overwrite=overwrite, jobs=jobs,
+            on_error=console.report, watch=lambda pages: console.watching("Converting", pages, data),
+        )  # fmt: skip
+
+
+def check(data: Data, kind: Kind = "auto", regions: Regions = None, as_json: Json = False, jobs: Jobs = None) -> None:
+    """Describe a corpus and list its problems. The status is 1 if any would stop training."""
+    from hmmocr.checking.alphabet import described
+
+    with Console() as console:
+        report = hmmocr.check(data, kind=kind, regions=regions or (), jobs=jobs, progress=console.progress)
+    if as_json:
+        print(json.dumps(asdict(report), ensure_ascii=False))
+        raise Exit(int(bool(report.errors)))
+
+    def counted(tokens: list[str]) -> str:
+        return ", ".join(f"{described(token)} ×{report.alphabet[token]}" for token in tokens)
+
+    facts = asdict(report) | {
+        "regions": ", ".join(f"{name} ({count} lines)" for name, count in report.regions.items()),
+        "alphabet": f"{len(report.alphabet)}: {' '.join(sorted(filter(str.isprintable, report.alphabet))).strip()}",
+        "rare": counted(report.rare),
+        "look_alikes": "".join(f"\n  {counted(group)}" for group in report.look_alikes),
+    }
+    for name, value in facts.items():
+        if isinstance(value, list):
+            print(f"{name}: {len(value)}", *(f"  {own}" for own in value), sep="\n")
+        elif value not in (None, ""):
+            print(f"{name.replace('_', ' ').replace('look ', 'look-')}: {value}")
+    raise Exit(int(bool(report.errors)))

@@ -1,0 +1,1 @@
+"""Turning data from one form into another: finding its lines, and writing any format."""

@@ -1,0 +1,1 @@
+"""Ground truth in the layouts of public corpora and of other engines."""

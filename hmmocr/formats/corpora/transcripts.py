@@ -1,0 +1,37 @@
+"""A file of text for each image: `.gt.txt` beside it, or IFN/ENIT's `.tru`."""
+
+import re
+from contextlib import suppress
+
+from hmmocr.document import Line, Page
+from hmmocr.errors import InputError
+from hmmocr.files import FilePath, open_text
+from hmmocr.formats.folders import parent_of
+from hmmocr.text.tokens import clean
+
+TRANSCRIPT_SUFFIX = ".gt.txt"
+
+
+def transcript_names(image: FilePath) -> list[str]:
+    """Where the text of `0001.bin.png` may be: `0001.bin.png.gt.txt`, `0001.bin.gt.txt` or `0001.gt.txt`."""
+    stems = [image.name, image.stem, re.sub(r"\.(bin|nrm|raw)$", "", image.stem)]
+    return [stem + suffix for stem in dict.fromkeys(stems) for suffix in (TRANSCRIPT_SUFFIX, ".gt.TXT", ".GT.TXT")]
+
+
+def find_transcript(image: FilePath) -> FilePath | None:
+    folder = parent_of(image)
+    truths = [own / f"{image.stem}.tru" for own in (folder, parent_of(folder) / "tru")]
+    with suppress(OSError):  # a name that is too long for the suffix
+        return next((own for own in [folder / name for name in transcript_names(image)] + truths if own.exists()), None)
+    return None
+
+
+def transcribed(image: FilePath, transcript: FilePath) -> Page:
+    if transcript.suffix != ".tru":
+        with open_text(transcript) as file:
+            return Page(str(image), image, (Line(clean(file.read())),))
+    with open_text(transcript, "cp1256") as file:
+        label = re.search(r"^LBL:.*?\bAW1:([^;\n]*)", file.read(), re.M)
+    if label is None:
+        raise InputError(f'{transcript} has no row "LBL:" with a field "AW1:".')
+    return Page(str(image), image, (Line(clean(label[1])),), group=image.stem.partition("_")[0])

@@ -1,0 +1,1 @@
+"""ALTO and PAGE files: reading them, writing them, and writing them back."""

@@ -1,0 +1,109 @@
+"""Safe XML, and the numbers and names in it."""
+
+import re
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+from lxml import etree
+
+from hmmocr.errors import InputError
+from hmmocr.files import READ_ERRORS, FilePath, cause_of
+
+Element: TypeAlias = etree._Element
+MAX_BYTES = 200_000_000
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+class Malformed(Exception):
+    def __init__(self, element: Element, problem: str) -> None:
+        super().__init__(f"line {element.sourceline}: {problem}")
+
+
+def read_bytes(path: FilePath) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except READ_ERRORS as error:
+        raise InputError(f"{path} cannot be read: {cause_of(error)}.") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is larger than {MAX_BYTES:,} bytes, which is the limit for XML.")
+    return content
+
+
+def parse(content: bytes, name: object) -> Element:
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
+    try:
+        root = etree.fromstring(content, parser)
+    except etree.XMLSyntaxError as error:
+        cause = re.sub(r", line \d+, column \d+.*", "", error.msg or "", flags=re.S).strip()
+        raise InputError(f"{name}, line {error.lineno or 1}: this is not well-formed XML: {cause}.") from None
+    declared = root.getroottree().docinfo.internalDTD
+    if (declared is not None and declared.entities()) or any(True for _ in root.iter(etree.Entity)):
+        raise InputError(f"{name} uses XML entities, which are not read. Save it without them.")
+    return root
+
+
+def name_of(element: Element) -> str:
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def new_child(
+    parent: Element, tag: str, text: str | None = None, *, before: Iterable[str] = (), **values: object
+) -> Element:
+    """In its parent's namespace, and ahead of the first child of the kinds `before`. None leaves a value out."""
+    child = etree.SubElement(parent, etree.QName(etree.QName(parent).namespace, tag))
+    for key, value in values.items():
+        if value is not None:
+            child.set(key, safe(str(value)))
+    child.text = text and safe(text)
+    later = set(before)
+    if later and (follower := next((own for own in parent[:-1] if name_of(own) in later), None)) is not None:
+        follower.addprevious(child)
+    return child
+
+
+def safe(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", text)
+
+
+def numbers(element: Element, *keys: str) -> np.ndarray:
+    """All the numbers in these attributes, however they are parted."""
+    parts = [own for key in keys for own in re.split(r"[\s,;()\[\]]+", element.get(key, "")) if own]
+    try:
+        values = np.array(parts, float)
+    except ValueError:
+        values = np.array([np.nan])
+    if not np.isfinite(values).all():
+        raise Malformed(element, f"{' or '.join(keys)} of {name_of(element)} holds something that is no number")
+    return values
+
+
+def point_list(element: Element | None, key: str) -> np.ndarray:
+    values = np.empty(0) if element is None else numbers(element, key)
+    if element is not None and len(values) % 2:
+        raise Malformed(element, f"{key} of {name_of(element)} has an odd count of numbers")
+    return values.reshape(-1, 2)
+
+
+def confidence(element: Element | None, key: str) -> float | None:
+    """Some engines write a percentage."""
+    found = re.fullmatch(r"\d*\.?\d+", "" if element is None else element.get(key, ""))
+    return None if found is None else min(1.0, float(found[0]) / (100 if float(found[0]) > 1 else 1))
+
+
+class Ids:
+    """The IDs of one document."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self.taken = set(taken)
+
+    def fresh(self, wanted: str) -> str:
+        """As close to `wanted` as is valid and free."""
+        stem = name = re.sub(r"^(?![^\W\d])", "_", re.sub(r"[^\w.-]", "_", wanted))
+        number = 1
+        while name in self.taken:
+            number += 1
+            name = f"{stem}_{number}"
+        self.taken.add(name)
+        return name

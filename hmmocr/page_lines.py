@@ -1,0 +1,98 @@
+"""From a page to the images of its lines, which are found first if it has none."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from hmmocr.document import Frame, Page
+from hmmocr.errors import UsageError
+from hmmocr.image.cutting import Cut, cut_line
+from hmmocr.image.loading import load_grey
+from hmmocr.image.polarity import with_dark_writing
+from hmmocr.progress import log
+from hmmocr.segmentation.kinds import may_be_page
+
+KINDS = "auto", "page", "line", "word"
+FOREGROUNDS = "dog", "sauvola"
+PAGE_LINES, PAGE_BYTES = 30, 200_000  # about what a page has, and what few lines have
+
+
+class CutPage(NamedTuple):
+    page: Page
+    cuts: list[Cut | None]
+    """For each line. None if its file gives it no place."""
+
+
+@dataclass(frozen=True)
+class LineFinder:
+    kind: str = "auto"
+    """What an image with no layout file shows."""
+    regions: Collection[str] = ()
+    right_to_left: bool = False
+    foreground: str = "dog"
+    anew: bool = False
+    """Whether to find lines even where a file gives them."""
+
+    def __post_init__(self) -> None:
+        for name, value, choices in ("kind", self.kind, KINDS), ("foreground", self.foreground, FOREGROUNDS):
+            if value not in choices:
+                raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+    def cut(self, page: Page, *, with_images: bool = True) -> CutPage:
+        if not (with_images or self.anew) and page.has_layout and page.lines:
+            return CutPage(self._chosen(page), [])
+        grey = load_grey(page)
+        page = replace(page, size=(grey.shape[1], grey.shape[0]))
+        if not page.has_layout and self.kind != "page":
+            whole = CutPage(page, [Cut(grey)])
+            if self.kind != "auto" or not may_be_page(grey):
+                return whole
+        scan = with_dark_writing(grey)
+        if self.anew or not (page.has_layout and page.lines):
+            from hmmocr.segmentation.pages import segment_page  # reading lines need not load it
+
+            given = self._chosen(page).regions if page.regions else None
+            found = segment_page(
+                scan,
+                given,
+                right_to_left=self.right_to_left,
+                foreground=self.foreground,
+                of_any_kind=bool(self.regions),
+            )
+            if not page.has_layout and self.kind == "auto" and not found.is_page:
+                return whole
+            page = replace(page, lines=found.lines, regions=found.regions)
+        page = self._chosen(page)
+        return CutPage(page, [cut_line(scan, own) if own.polygon else None for own in page.lines if with_images])
+
+    def _chosen(self, page: Page) -> Page:
+        chosen = page.only(self.regions)
+        if page.regions and not chosen.regions:
+            kinds = ", ".join(sorted({own.kind or "(none)" for own in page.regions}))
+            log.warning(f"{page.label} has no region of the type {' or '.join(self.regions)}. It has: {kinds}.")
+        return chosen
+
+
+def page_batches(pages: Iterable[Page], n_lines: int) -> Iterator[list[Page]]:
+    """Batches of about this many lines, as far as one can tell without opening the images."""
+    batch, total = [], 0
+    for page in pages:
+        batch.append(page)
+        total += _likely_lines(page)
+        if total >= n_lines:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+def _likely_lines(page: Page) -> int:
+    if page.has_layout or isinstance(page.image, Frame):
+        return max(len(page.lines), PAGE_LINES)
+    with suppress(OSError, ValueError):
+        if isinstance(page.image, Path) and os.path.getsize(page.image) > PAGE_BYTES:
+            return PAGE_LINES
+    return 1

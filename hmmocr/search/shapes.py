@@ -1,0 +1,49 @@
+"""The HMMs that the search may enter: one for each token or, where letters join, for each of its forms."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from hmmocr.hmm.topology import MARGIN_UNIT, Topology
+from hmmocr.lm.ngram import RESERVED
+from hmmocr.text.tokens import END, START
+from hmmocr.text.units import NO_UNIT, Units
+
+NO_SHAPE = -1
+# How a shape ends: it could not have joined, it joins, or it could have and does not.
+FREE, JOINED, UNJOINED = range(3)
+
+
+class Shapes(NamedTuple):
+    """The first shapes are the tokens themselves, unjoined."""
+
+    token: np.ndarray
+    first: np.ndarray
+    length: np.ndarray
+    """0 for a token that is never read."""
+    ending: np.ndarray
+    following: np.ndarray
+    """[ending, token, 2]. The token's shapes that may come after such an ending; then `NO_SHAPE`."""
+    log_moves: np.ndarray
+
+    @classmethod
+    def of(cls, topology: Topology, units: Units, vocabulary: Sequence[str]) -> "Shapes":
+        rows: list[tuple[int, int, int]] = []
+        following = np.full((3, len(vocabulary), 2), NO_SHAPE, np.int32)
+        for before, after, (index, token) in product((False, True), (False, True), enumerate(vocabulary)):
+            joins_back, joins_on = units.joins(token)
+            if before <= joins_back and after <= joins_on:
+                endings = [JOINED] if before else [FREE] if joins_back else [FREE, UNJOINED]
+                following[endings, index, int(after)] = len(rows)
+                unit = units.unit(token, before, after) if index >= len(RESERVED) else NO_UNIT
+                rows.append(
+                    (index, MARGIN_UNIT if token in (START, END) else unit, JOINED if after else UNJOINED * joins_on)
+                )
+        tokens, own_units, endings_of = np.array(rows, np.int32).T.copy()
+        first, length = (
+            np.where(own_units != NO_UNIT, own[own_units], 0).astype(np.int32)
+            for own in (topology.first_state, topology.lengths)
+        )
+        return cls(tokens, first, length, endings_of, following, topology.log_moves)

@@ -1,0 +1,1 @@
+"""Finding the text areas and the lines of a page."""

@@ -1,0 +1,37 @@
+"""What kind of writing a corpus holds: running text in either direction, or single items of a few classes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from hmmocr.text.bidi import runs_right_to_left
+from hmmocr.text.script import Script
+from hmmocr.text.tokens import clusters
+
+MAX_ITEM_WORDS = 2.5  # on average
+MIN_EXAMPLES = 4  # of a class, on average
+MAX_NEW_SHARE = 0.02  # the texts that occur once, whose share is the chance that the next one is new (Good 1953)
+WHOLE_EXAMPLES, MAX_WHOLE_CLASSES = 20, 300
+WHOLE_SETTINGS: dict[str, Any] = {"normalize": ("contrast", "box"), "mmi_share": 0.0, "distortion": 1.4}
+"""The defaults for items that are learnt whole. With no sequence to learn, MMI gains nothing."""
+
+
+def are_items(texts: Sequence[str]) -> bool:
+    """
+    >>> are_items(["Anna", "Karl Erik"] * 5), are_items(["to", "be", "or", "not", "to", "be"] * 2 + ["that"])
+    (True, False)
+    """
+    counts = Counter(texts)
+    n_new = sum(count == 1 for count in counts.values())
+    repeat = len(texts) >= MIN_EXAMPLES * len(counts) and n_new <= MAX_NEW_SHARE * len(texts)
+    return len(counts) > 1 and repeat and fmean(len(text.split()) for text in texts) <= MAX_ITEM_WORDS
+
+
+def script_of(texts: Sequence[str], *, classifies: bool) -> Script:
+    """Letters, and classes with many examples each, are learnt whole: their labels need not spell what they show."""
+    classes = sorted(set(texts)) if classifies else []
+    are_few = len(classes) <= min(MAX_WHOLE_CLASSES, len(texts) / WHOLE_EXAMPLES)
+    if classes and (are_few or all(len(clusters(own)) == 1 for own in classes)):
+        return Script(classes=tuple(classes))
+    return Script(right_to_left=runs_right_to_left(texts))
