@@ -11,7 +11,8 @@ from typing import Any
 from hmmocr.errors import UsageError
 from hmmocr.files import PathLike, open_text
 
-STEPS = ("contrast", "slope", "slant", "size", "width", "stroke", "box")
+STEPS = ("contrast", "slope", "slant", "size", "width", "stroke")
+ITEM_STEPS = ("box", "stretch")  # each takes the place of slope, slant and size
 
 
 def _choice(default: str, choices: tuple[str, ...], about: str) -> Any:
@@ -35,7 +36,7 @@ class Settings:
 
     normalize: tuple[str, ...] = field(
         default=("contrast", "slope", "slant", "size", "width"),
-        metadata={"about": f"The steps of normalisation, among {','.join(STEPS)}; or none."},
+        metadata={"about": f"The steps of normalisation, among {','.join(STEPS + ITEM_STEPS)}; or none."},
     )
     columns_per_character: float = _number(10.5, 4, 400, "The mean width that writing is scaled to.")
 
@@ -109,6 +110,6 @@ def _checked_number(name: str, value: Any, kind: type, low: float, high: float) 
 def _checked_steps(steps: Any) -> tuple[str, ...]:
     names = steps if isinstance(steps, list | tuple | set) else str(steps).replace(",", " ").split()
     for name in names:
-        if name not in (*STEPS, "none"):
-            raise UsageError(f"normalize takes {', '.join(STEPS)} or none, not {name!r}.")
-    return tuple(step for step in STEPS if step in names)
+        if name not in (*STEPS, *ITEM_STEPS, "none"):
+            raise UsageError(f"normalize takes {', '.join(STEPS + ITEM_STEPS)} or none, not {name!r}.")
+    return tuple(step for step in STEPS + ITEM_STEPS if step in names)

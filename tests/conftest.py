@@ -8,6 +8,7 @@ import pytest
 import hmmocr
 from examples.make_lines import make_corpus
 from tests import fake_cupy
+from tests.pages import draw_page
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -82,3 +83,31 @@ def run():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def scan():
+    """A page's pixels, and its lines."""
+    return draw_page()
+
+
+@pytest.fixture(scope="session")
+def schema_errors(shared):
+    from lxml import etree
+
+    folder = shared / "data" / "schemas"
+
+    class Offline(etree.Resolver):
+        def resolve(self, url, public_id, context):
+            return self.resolve_filename(str(folder / "xlink/xlink.xsd"), context) if "xlink" in url else None
+
+    def errors(path):
+        parser, document = etree.XMLParser(), etree.parse(path)
+        parser.resolvers.add(Offline())
+        version = etree.QName(document.getroot()).namespace.rpartition("/")[2]
+        file = folder / "alto/alto-4-2.xsd" if "ns-v" in version else next((folder / "page" / version).glob("*.xsd"))
+        schema = etree.XMLSchema(etree.parse(file, parser))
+        schema.validate(document)
+        return sorted(error.message for error in schema.error_log)
+
+    return errors

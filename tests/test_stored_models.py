@@ -10,16 +10,16 @@ STORED = Path(__file__).with_name("stored")
 
 
 @pytest.mark.parametrize(
-    ("name", "left_edges", "confidence", "vocabulary"),
+    ("name", "confidence", "vocabulary"),
     [
-        ("format1-gmm", [26, 95, 244, 334, 397, 518, 560], 0.9573, "open"),
-        ("format1-cnn", [26, 95, 241, 334, 393, 515, 560], 0.9851, "unused"),
+        ("format1-gmm", 0.9573, "open"),
+        ("format1-cnn", 0.9851, "unused"),
     ],
 )
-def test_a_stored_model_opens_whole_and_reads_as_it_did(name, left_edges, confidence, vocabulary):
+def test_a_stored_model_opens_whole_and_reads_as_it_did(name, confidence, vocabulary):
     model = hmmocr.load(STORED / f"{name}.hmmocr")
     (line,) = hmmocr.recognize(STORED / "line.png", model)[0].lines
     assert (line.text, line.confidence) == ("the captain sold 40 dozen in July", pytest.approx(confidence, abs=0.003))
-    assert [word.box.x0 for word in line.words] == pytest.approx(left_edges, abs=4)
+    assert [word.box.x0 for word in line.words] == pytest.approx([29, 97, 246, 337, 396, 518, 565], abs=2)
     info = hmmocr.info(model)
     assert (info["training"]["lines"], info["words"]["entries"], info["words"]["vocabulary"]) == (90, 60, vocabulary)

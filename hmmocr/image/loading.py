@@ -113,7 +113,8 @@ def _naming(page: Page) -> Iterator[None]:
 
 @contextmanager
 def _opened(source: FilePath | Frame) -> Iterator[Image.Image]:
-    with Image.open(_readable(_frame(source).file)) as image:
+    file = _readable(_frame(source).file)  # given a name, Pillow would map the file, and garble a turned TIFF
+    with file.open("rb") if isinstance(file, Path) else file as stream, Image.open(stream) as image:
         if isinstance(source, Frame):
             image.seek(source.number)
         elif image.format != "MPO" and getattr(image, "is_animated", False):

@@ -16,6 +16,7 @@ MAX_SLANT = 1.5
 MIN_BODY_STROKES = 2.0  # in stroke widths; a lone dot or dash is not blown up to a letter's size
 USUAL_BODY_STROKES = 6.5
 FEW_STROKES = 4.0  # with so few, the pen's width says as much about the size of the hand as their height does
+ITEM_DEVIATIONS = 4.8  # of its ink, across a stretched item
 LOOSEST_CROP = 1.4  # of a lone item
 FLATTEST_ITEM = 3.0  # what is wider is sized by its height
 MAX_KNOTS = 4096
@@ -84,6 +85,19 @@ def measure_box(grey: np.ndarray, is_stroke: np.ndarray, body_share: float) -> M
     height = min(len(grey), LOOSEST_CROP * max(bottom - top + 1, min(right - left, FLATTEST_ITEM * (bottom - top + 1))))
     knots = np.array([left, right]), np.full(2, np.clip((top + bottom) / 2, height / 2, len(grey) - height / 2))
     return Measures(left, right, *knots, body_share * height, 0.0, _stroke_width(length), len(x) / height, right - left)
+
+
+def measure_moments(grey: np.ndarray, is_stroke: np.ndarray, body_share: float) -> Measures | None:
+    """Measure a lone item by the spread of its ink, in each direction by itself."""
+    x, y, length = _runs(grey, is_stroke)
+    if not len(x):
+        return None
+    centre_x, centre_y = np.average([x, y], axis=1, weights=length)
+    spreads = np.average([(x - centre_x) ** 2 + length**2 / 12, (y - centre_y) ** 2 + 1 / 12], axis=1, weights=length)
+    width, height = ITEM_DEVIATIONS * np.sqrt(spreads)
+    ends = centre_x + np.array([-width, width]) / 2
+    knots = ends, np.full(2, centre_y)
+    return Measures(ends[0], ends[1], *knots, body_share * height, 0.0, _stroke_width(length), len(x) / height, width)
 
 
 def _runs(grey: np.ndarray, is_stroke: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

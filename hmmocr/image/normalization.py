@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmocr.image.contrast import ink_table
-from hmmocr.image.measures import Measures, measure, measure_box
+from hmmocr.image.measures import Measures, measure, measure_box, measure_moments
 from hmmocr.kernels import inlined, kernel
 
 HEIGHT = 40
@@ -51,7 +51,7 @@ class Writing:
 
     @property
     def is_sized(self) -> bool:
-        return "size" in self.steps or "box" in self.steps
+        return any(step in self.steps for step in ("size", "box", "stretch"))
 
     @property
     def px_per_row(self) -> float:
@@ -91,7 +91,9 @@ def find_writing(grey: np.ndarray, steps: Collection[str]) -> Writing | None:
     grey = np.ascontiguousarray(grey).view()
     grey.flags.writeable = False  # one compiled form of each kernel serves files and arrays
     ink_of_grey, is_stroke = ink_table(grey, stretch="contrast" in steps)
-    if "box" in steps:
+    if "stretch" in steps:
+        measures = measure_moments(grey, is_stroke, BODY_ROWS / BOX_ROWS)
+    elif "box" in steps:
         measures = measure_box(grey, is_stroke, BODY_ROWS / BOX_ROWS)
     else:
         measures = measure(grey, is_stroke, slope="slope" in steps, slant="slant" in steps)

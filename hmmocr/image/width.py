@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.image.normalization import Writing
+from hmmocr.image.normalization import BOX_ROWS, Writing
 
 PRIOR_STROKES = 8.0  # a word with this many strokes takes half of their evidence
 PRIOR_UNITS = 2.0  # likewise for the letters of a text
@@ -25,7 +25,9 @@ class WidthCues(NamedTuple):
 
     @classmethod
     def of(cls, writing: Writing) -> "WidthCues":
-        return cls(writing.px_per_row, writing.measures.inked_px, writing.measures.n_strokes)
+        measures = writing.measures
+        px_per_row = measures.inked_px / BOX_ROWS if "stretch" in writing.steps else writing.px_per_row  # as if square
+        return cls(px_per_row, measures.inked_px, measures.n_strokes)
 
     @property
     def log_stroke_period(self) -> float:

@@ -13,7 +13,7 @@ UPRIGHT_RULE, LEVEL_RULE = PITCH * 5 // 4, PITCH * 3 // 2  # as reaches
 DARK = 40  # added to the paper's grey, so that noise in a black border is no contrast
 BLOCK = PITCH // 2
 LEAST_DEPTH = 10  # of 255
-FADED_SHARE = 0.4  # of the page's ink; fainter marks show through from the other side
+FADED_SHARE, SHOWING_THROUGH = 0.4, 0.22  # of the page's ink: faded writing, and that of the other side
 PAPER_SHARE, INK_SHARE = 0.25, 0.55  # of the depth of the ink nearby
 BORDER_SHARE = 0.4  # of the usual grey of writing with its paper
 SAUVOLA_K = 0.2
@@ -37,15 +37,16 @@ def find_foreground(grey: np.ndarray, method: str) -> Foreground:
     )
     depth -= np.minimum(depth, np.maximum(upright, level))
     peaks = _block_peaks(depth)
-    noise = float(np.quantile(peaks, 0.2))
+    shades = np.asarray(Image.fromarray(grey).reduce(BLOCK))
+    noise = float(np.quantile(peaks[shades >= min(1, shades.max())], 0.2))  # what deskewing filled in has none
     usual = _weighted_median(peaks, (peaks - noise).clip(0) * (peaks > max(LEAST_DEPTH, 2 * noise)))
     if not usual:
         return Foreground(np.zeros_like(grey), np.zeros_like(grey), peaks * 0.0)
     near = blurred(blurred(highest(highest(peaks, 1, 0), 2, 1), 1.5, 0), 1.5, 1)
     full = near.clip(max(FADED_SHARE * usual, 2.5 * noise), None).clip(None, max(usual, 2.5 * noise))
-    shades = np.asarray(Image.fromarray(grey).reduce(BLOCK))
     is_paper = mean(shades, 1) > BORDER_SHARE * _weighted_median(shades, peaks > usual / 2)
-    gain = Image.fromarray((lowest(is_paper, 1, 1) / full).astype(np.float32))
+    is_written = highest(highest(peaks, 1, 0), 1, 1) > SHOWING_THROUGH * usual
+    gain = Image.fromarray((lowest(is_paper, 1, 1) * is_written / full).astype(np.float32))
     share = depth * np.asarray(
         gain.resize(grey.shape[::-1], Image.Resampling.BILINEAR, (0, 0, grey.shape[1] / BLOCK, len(grey) / BLOCK))
     )

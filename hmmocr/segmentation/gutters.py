@@ -14,7 +14,7 @@ GUTTERS = (4, 1.5, 0.5, 0.04), (9, 0.9, 0.45, 0.06), (16, 0.6, 0.45, 0.3), (16, 
 WIDEST_GUTTER = 5 * PITCH_CELLS
 HEADING_CONTRAST = 0.6  # writing as strong as this runs across a gutter
 # Likewise a rule's darkness (ink has 255), its length in lines, and the most writing that may cross it.
-RULES = (140, 2, 0.35), (50, 8, 0.12)
+RULES = (120, 2, 0.35), (50, 4, 0.1)
 RULE_SIDE, RULE_REACH = 5, 10 * PITCH  # the cells beside a rule, and the rows along it, that are looked at
 
 

@@ -14,7 +14,7 @@ SURVEY_SIDE = 1400
 STRIP_COLUMNS = 40
 MAX_SKEW, SKEW_STEP = math.radians(15), math.radians(0.2)
 LEAST_PITCH = 6  # in the survey's pixels
-PITCH_LOBES = 3.5, 5.0, 7.5  # the least, usual and most distance of lines, in half widths of one's profile
+PITCH_LOBES = 1.75, 3.8, 6.0  # the least, usual and most distance of lines, in half widths of one's profile
 
 
 class Sheet(NamedTuple):
@@ -90,4 +90,4 @@ def _pitch(profiles: np.ndarray) -> float:
     lobe = max(1.0, float(np.argmax(likeness < 0.1)))
     is_peak = (rise == highest(rise, max(2, int(lobe)), 0)) & (rise >= max(0.2, 0.6 * rise.max())) & (likeness > 0.05)
     least, usual, most = (own * lobe for own in PITCH_LOBES)
-    return max(LEAST_PITCH, float(np.clip(is_peak.argmax(), least / 2, most)) if is_peak.any() else usual)
+    return max(LEAST_PITCH, float(np.clip(is_peak.argmax(), least, most)) if is_peak.any() else usual)

@@ -21,7 +21,7 @@ SURE_MASS, SURE_TEXTURE = 2.0, 0.6
 LEAST_MASS, LEAST_MASS_APART = 4.0, 9.0
 DARKNESS, STROKES, STROKES_APART = (0.45, 0.65, 0.85), (7, 4, 1.8), (30, 8, 3)  # fainter ink needs more strokes
 LEAST_DENSITY_APART, MOST_TEXTURE_APART = 0.35, 0.45
-EDGE_CELLS, FRAGMENT_CELLS = PITCH_CELLS, 4 * PITCH_CELLS  # of a facing page, which the image cuts off
+EDGE_CELLS, FRAGMENT_CELLS = PITCH_CELLS * 3 // 4, PITCH_CELLS * 5 // 2  # of a facing page, which the image cuts off
 
 
 class _Support:

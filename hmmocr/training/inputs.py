@@ -17,7 +17,7 @@ from hmmocr.settings import Settings
 from hmmocr.text.script import Script
 from hmmocr.text.spacing import Spacing
 from hmmocr.training.corpus import CheckedLine, LeftOut
-from hmmocr.training.items import WHOLE_SETTINGS, are_items, script_of
+from hmmocr.training.items import are_items, for_whole_items, script_of
 from hmmocr.training.language import OutsideLms
 from hmmocr.training.line_check import LineCheck, Unused
 
@@ -63,10 +63,7 @@ class InputCheck:
         classifies = settings.task == "classification" or (settings.task == "auto" and are_items(texts))
         self.script = script_of(texts, classifies=classifies)
         if self.script.classes:
-            unset = {
-                name: own for name, own in WHOLE_SETTINGS.items() if getattr(settings, name) == getattr(Settings, name)
-            }
-            settings = replace(settings, **unset)
+            settings = for_whole_items(settings, pages)
         self.settings = replace(settings, task="classification" if classifies else "transcription")
         if classifies:
             log.info(

@@ -2,9 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+from hmmocr.document import Page
+from hmmocr.errors import InputError
+from hmmocr.image.loading import read_header
+from hmmocr.settings import Settings
 from hmmocr.text.bidi import runs_right_to_left
 from hmmocr.text.script import Script
 from hmmocr.text.tokens import clusters
@@ -13,8 +19,7 @@ MAX_ITEM_WORDS = 2.5  # on average
 MIN_EXAMPLES = 4  # of a class, on average
 MAX_NEW_SHARE = 0.02  # the texts that occur once, whose share is the chance that the next one is new (Good 1953)
 WHOLE_EXAMPLES, MAX_WHOLE_CLASSES = 20, 300
-WHOLE_SETTINGS: dict[str, Any] = {"normalize": ("contrast", "box"), "mmi_share": 0.0, "distortion": 1.4}
-"""The defaults for items that are learnt whole. With no sequence to learn, MMI gains nothing."""
+SAMPLED_IMAGES = 40
 
 
 def are_items(texts: Sequence[str]) -> bool:
@@ -35,3 +40,19 @@ def script_of(texts: Sequence[str], *, classifies: bool) -> Script:
     if classes and (are_few or all(len(clusters(own)) == 1 for own in classes)):
         return Script(classes=tuple(classes))
     return Script(right_to_left=runs_right_to_left(texts))
+
+
+def for_whole_items(settings: Settings, pages: Sequence[Page]) -> Settings:
+    """With other defaults. MMI gains nothing where there is no sequence to learn.
+
+    Images that all have one size were resized to it, so their proportions say nothing of those to be read.
+    """
+    sizes = set()
+    for page in pages[:: -(-len(pages) // SAMPLED_IMAGES)]:
+        with suppress(InputError):  # it is named when the lines are checked
+            sizes.add(read_header(page).size)
+    step = "stretch" if len(sizes) == 1 and not pages[0].has_layout else "box"
+    defaults: dict[str, Any] = {"normalize": ("contrast", step), "mmi_share": 0.0, "distortion": 1.4}
+    return replace(
+        settings, **{name: own for name, own in defaults.items() if getattr(settings, name) == getattr(Settings, name)}
+    )

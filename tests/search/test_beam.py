@@ -10,7 +10,7 @@ from hmmocr.search.paths import best_path, text_of
 from hmmocr.text.units import NO_UNIT, Units
 from tests.search.cases import random_case, search, step
 
-UNITS = np.array([0, 0, 1, 2, 3], np.int32)  # of <s>, </s>, <unk>, a, b and c
+UNITS = np.array([0, 0, NO_UNIT, 1, 2, 3], np.int32)  # of <s>, </s>, <unk>, a, b and c
 
 
 def expanded_graph(topology, lm, weights):

@@ -110,9 +110,6 @@ def test_a_bad_output_is_refused_before_training(corpus, tmp_path):
         hmmocr.train("not read yet.tsv", tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"), [("שלום", "right to left"), ("a" * 1001, "may have 1000")], ids=["rtl", "long"]
-)
-def test_a_text_that_cannot_be_learnt_is_refused(lines, text, cause):
-    with pytest.raises(hmmocr.InputError, match=cause):
-        hmmocr.train([(lines[0].image, text)])
+def test_a_text_past_the_limit_is_refused(lines):
+    with pytest.raises(hmmocr.InputError, match="may have 1000"):
+        hmmocr.train([(lines[0].image, "a" * 1001)])

@@ -23,6 +23,8 @@ class PylaiaTable:
     def is_one(self) -> bool:
         """Whether a text file in a folder is such a table, rather than a list of IDs, of symbols, or notes."""
         try:
+            if any(id == "<ctc>" for _, id, _ in islice(self._rows(), 1)):
+                return False
             return any(
                 tokens and self._image(id, self._folders()) for _, id, tokens in islice(self._rows(), SAMPLED_ROWS)
             )

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from lxml import etree
@@ -114,7 +115,7 @@ class Alto(Dialect):
         )
 
     def add_region(self, region: Region) -> Element:
-        size = dict(zip(BOX, (0, 0, *self.size().astype(int).tolist()), strict=False))
+        size: dict[str, Any] = dict(zip(BOX, (0, 0, *self.size().astype(int).tolist()), strict=False))
         space = self.page.findall("{*}PrintSpace") or [new_child(self.page, "PrintSpace", **size)]
         tag = self._tag(region.kind) if region.kind and self.version >= (2, 1) else None
         block = new_child(space[0], "TextBlock", ID=self.ids.fresh(region.id), TAGREFS=tag)
