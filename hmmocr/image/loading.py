@@ -35,8 +35,8 @@ class Header(NamedTuple):
     dpi: float | None = None
 
 
-def load_image(page: Page) -> Image.Image:
-    """In the mode L or RGB, with what is transparent as paper."""
+def load_image(page: Page, mode: str | None = None) -> Image.Image:
+    """In the mode L or RGB, with what is transparent as paper. A JPEG file decodes faster to the `mode` L."""
     with _naming(page):
         source = page.image
         if isinstance(source, np.ndarray):
@@ -54,6 +54,8 @@ def load_image(page: Page) -> Image.Image:
             return _flatten(pdf.render(_readable(frame.file), frame.number))
         with _opened(source) as image:
             _check_size(*image.size)
+            if mode and image.mode == "RGB":
+                image.draft(mode, image.size)
             image.load()
             if frame.follows_exif:
                 ImageOps.exif_transpose(image, in_place=True)
@@ -62,7 +64,7 @@ def load_image(page: Page) -> Image.Image:
 
 def load_grey(page: Page) -> np.ndarray:
     """As uint8 [row, column]."""
-    image = load_image(page)
+    image = load_image(page, "L")
     return np.asarray(image if image.mode == "L" else image.convert("L"))
 
 

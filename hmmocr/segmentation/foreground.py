@@ -60,11 +60,13 @@ def _by_gaussians(grey: np.ndarray, paper: np.ndarray) -> np.ndarray:
     """The difference of two Gaussians, as a share of the paper's grey. Borders are taken off first."""
     flat = Image.fromarray(((paper - grey) * (np.float32(255) / (paper + np.float32(DARK)))).astype(np.uint8))
     fine, coarse = (
-        flat.filter(ImageFilter.GaussianBlur(0.5)),
+        np.pad(np.asarray(flat), 1).astype(np.uint16),
         flat.reduce(4).filter(ImageFilter.GaussianBlur(PITCH / 12)),
     )
+    for _ in range(2):  # half a pixel wide, down and then across
+        fine = (fine[:-2] + 6 * fine[1:-1] + fine[2:]).T
     surround = np.asarray(coarse.resize(flat.size, Image.Resampling.BILINEAR, (0, 0, flat.width / 4, flat.height / 4)))
-    return np.maximum(np.asarray(fine), surround) - surround
+    return np.maximum(((fine + 32) >> 6).astype(np.uint8), surround) - surround
 
 
 def _by_sauvola(grey: np.ndarray, paper: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ PITCH = 32  # rows from one line to the next
 MAX_PIXELS = 16_000_000
 SURVEY_SIDE = 1400
 STRIP_COLUMNS = 40
-MAX_SKEW, SKEW_STEP = math.radians(15), math.radians(0.2)
+LEAST_SKEW, MAX_SKEW, SKEW_STEP = map(math.radians, (0.5, 15, 0.2))  # less is not worth a turn
 LEAST_PITCH = 6  # in the survey's pixels
 PITCH_LOBES = 1.75, 3.8, 6.0  # the least, usual and most distance of lines, in half widths of one's profile
 
@@ -74,7 +74,8 @@ def _skew(profiles: np.ndarray) -> float:
     for apart in range(1, min(n_strips, 9)):
         likeness = np.fft.irfft((spectra[:, :-apart].conj() * spectra[:, apart:]).sum(1), size)
         sharpness += np.interp(np.tan(angles) * apart * STRIP_COLUMNS, np.arange(size), likeness, period=size)
-    return float(angles[sharpness.argmax()])
+    skew = float(angles[sharpness.argmax()])
+    return skew if abs(skew) > LEAST_SKEW else 0.0
 
 
 def _pitch(profiles: np.ndarray) -> float:

@@ -75,9 +75,8 @@ def _is_writing(track: Track, support: _Support, strength: np.ndarray) -> bool:
         EDGE_CELLS if around > IN_MARGIN else EDGE_CELLS // 3
     ):
         return False
-    darkness = np.quantile(
-        strength[track.rows.astype(int) // BLOCK, np.arange(track.start, track.end) * CELL // BLOCK], 0.7
-    )
+    peaks = strength[track.rows.astype(int) // BLOCK, np.arange(track.start, track.end) * CELL // BLOCK]
+    darkness = np.sort(peaks)[len(peaks) * 7 // 10]
     if track.mass < LEAST_MASS or track.n_strokes < np.interp(
         darkness, DARKNESS, STROKES if around > IN_BLOCK else STROKES_APART
     ):
