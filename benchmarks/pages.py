@@ -13,7 +13,13 @@ from measuring import CACHE, HMMOCR, SHARED, run
 
 import hmmocr
 
-SETS = "washington-pages", "saintgall/ground_truth/line_location", "peraire/test", "samples/two-columns", "samples/transkribus"
+SETS = (
+    "washington-pages",
+    "saintgall/ground_truth/line_location",
+    "peraire/test",
+    "samples/two-columns",
+    "samples/transkribus",
+)
 
 
 def scored(task, data, model):
@@ -27,7 +33,10 @@ for name in SETS:
     counts = Counter()
     for page, truths in true_pages(name):
         counts.update(match(ink_of(page), truths, hmmocr.segment(bare(page))[0].lines)[0])
-    cells = f"{f1(counts):.3f} | {f1(counts, strict=True):.3f} | " + "{right} | {missed} | {extra} | {short_right} of {short} | {out_of_order}".format_map(counts)
+    cells = (
+        f"{f1(counts):.3f} | {f1(counts, strict=True):.3f} | "
+        + "{right} | {missed} | {extra} | {short_right} of {short} | {out_of_order}".format_map(counts)
+    )
     print(f"| {name} | {cells} |", flush=True)
 
 model = CACHE / "peraire-cnn.hmmocr"

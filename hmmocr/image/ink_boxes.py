@@ -34,15 +34,16 @@ def _fill_boxes(
     for index in range(len(spans)):
         boxes[index, 0], boxes[index, 1], boxes[index, 2] = np.inf, np.inf, 0
     per_px = 1 / (x_px[1] - x_px[0])
-    for y in range(grey.shape[0]):
+    step = max(1, int(px_per_row))  # finer than a normalised row would only cost time
+    for y in range(0, grey.shape[0], step):
         for x in range(grey.shape[1]):
             if ink_of_grey[grey[y, x]] > INKED:
                 rise = y_px[min(max(int((x - x_px[0]) * per_px), 0), len(y_px) - 1)] - y - 0.5
                 column = (x + 0.5 - slant * rise - x_px[0]) * per_px
                 own = owner[int(column)] if 0 <= column < len(owner) else -1
                 if own >= 0 and abs(rise) < REACH_ROWS * px_per_row:
-                    boxes[own, 0], boxes[own, 1] = min(boxes[own, 0], x), min(boxes[own, 1], y)
-                    boxes[own, 2], boxes[own, 3] = max(boxes[own, 2], x + 1), y + 1
+                    boxes[own, 0], boxes[own, 1] = min(boxes[own, 0], x), min(boxes[own, 1], max(0, y + 1 - step))
+                    boxes[own, 2], boxes[own, 3] = max(boxes[own, 2], x + 1), min(y + step, grey.shape[0])
     for index in range(len(spans)):
         if boxes[index, 0] == np.inf:
             start, end, half = spans[index, 0], spans[index, 1], BODY_ROWS / 2 * px_per_row

@@ -59,6 +59,7 @@ def segment_page(
             for number, own in enumerate(main + margins)
         ]
     else:
+        given = [own._replace(polygon=own.polygon or Box(0, 0, *size).corners) for own in given]
         owner = _owners(
             sheet, [own if of_any_kind or not own.is_of(WITHOUT_TEXT) else Region("") for own in given], barriers.shape
         )

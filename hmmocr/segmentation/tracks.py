@@ -148,10 +148,9 @@ def _may_join(left: Track, right: Track, support: _Support, open_gap: float) -> 
     )
     if (low < IN_MARGIN and high > 2 * IN_MARGIN) or (is_in_corner and len(right.rows) < NOTE_CELLS):
         return False  # a note in the margin, or the page's number
-    return (
-        gap <= open_gap
-        or min(side[row, left.end : right.start].mean() for side in (support.above, support.below)) > IN_MARGIN
-    )
+    above, below = (side[row, left.end : right.start].mean() for side in (support.above, support.below))
+    # A letter's last line often holds two things, such as a greeting and a date.
+    return gap <= (OPEN_GAP if below > IN_BLOCK else open_gap) or min(above, below) > IN_MARGIN
 
 
 def _candidate_links(pieces: list[Track]) -> list[tuple[float, int, int]]:
