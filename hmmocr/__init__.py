@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hmmocr.alignment.export import sure_parts
+    from hmmocr.alignment.task import align, align_lazily
     from hmmocr.checking.task import check
     from hmmocr.conversion.task import convert, segment, segment_lazily
     from hmmocr.document import Alternative, Glyph, Line, Page, Region, Word
@@ -20,6 +22,8 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that `hmmocr --help` waits for neither NumPy nor Numba.
 _HOMES = {
+    "alignment.export": ("sure_parts",),
+    "alignment.task": ("align", "align_lazily"),
     "checking.task": ("check",),
     "conversion.task": ("convert", "segment", "segment_lazily"),
     "document": ("Alternative", "Glyph", "Line", "Page", "Region", "Word"),
@@ -33,9 +37,32 @@ _HOMES = {
     "training.task": ("train",),
 }
 __all__ = [
-    "Alternative", "Glyph", "HmmocrError", "InputError", "Line", "Model", "Page", "Region", "UsageError", "Word",
-    "check", "convert", "estimate_lm", "evaluate", "info", "load", "read", "recognize", "recognize_lazily", "segment",
-    "segment_lazily", "train", "write",
+    "Alternative",
+    "Glyph",
+    "HmmocrError",
+    "InputError",
+    "Line",
+    "Model",
+    "Page",
+    "Region",
+    "UsageError",
+    "Word",
+    "align",
+    "align_lazily",
+    "check",
+    "convert",
+    "estimate_lm",
+    "evaluate",
+    "info",
+    "load",
+    "read",
+    "recognize",
+    "recognize_lazily",
+    "segment",
+    "segment_lazily",
+    "sure_parts",
+    "train",
+    "write",
 ]  # fmt: skip
 
 

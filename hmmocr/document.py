@@ -55,6 +55,10 @@ class Word(NamedTuple):
     box: Box
     glyphs: tuple[Glyph, ...]
     confidence: float | None
+    edition: str | None = None
+    """After alignment with an edition: its word, whole even if this is half of it. Empty if only the page has it."""
+    continues: bool = False
+    """Whether the word began on the line before."""
 
 
 class Alternative(NamedTuple):
@@ -79,9 +83,13 @@ class Line:
     region: str = field(default="", repr=False)
     baseline: Points = field(default=(), repr=False)
     polygon: Points = field(default=(), repr=False)
+    is_accepted: bool | None = field(default=None, repr=False)
+    """By a person. None unless the line is under review."""
 
     def with_reading(self, reading: "Line") -> "Line":
-        return replace(reading, id=self.id, region=self.region, baseline=self.baseline, polygon=self.polygon)
+        """An accepted line stays as it is."""
+        outline = {"id": self.id, "region": self.region, "baseline": self.baseline, "polygon": self.polygon}
+        return self if self.is_accepted else replace(reading, is_accepted=self.is_accepted, **outline)  # type: ignore[arg-type]
 
 
 class Region(NamedTuple):
@@ -121,6 +129,9 @@ class Page:
     size: tuple[int, int] | None = field(default=None, repr=False, compare=False)
     """Width and height, once known."""
     source: LayoutSource | None = field(default=None, repr=False, compare=False)
+    is_aligned: bool = field(default=False, repr=False, compare=False)
+    unplaced: tuple[str, ...] = field(default=(), repr=False)
+    """The passages of an edition that belong about here, and are not on the page."""
 
     @property
     def text(self) -> str | None:
@@ -148,6 +159,15 @@ class Page:
         if isinstance(self.image, Frame):
             return f"{self.image.file.stem}-{self.image.number + 1:04}"
         return Path(self.name.replace("\\", "/")).stem
+
+    def reviewed(self) -> "Page | None":
+        """Without the lines that still wait for review. None if all do."""
+        lines = tuple(own for own in self.lines if own.is_accepted is not False)
+        return self if len(lines) == len(self.lines) else replace(self, lines=lines) if lines else None
+
+    def unreviewed(self) -> "Page":
+        """As if no line had been accepted or were waiting."""
+        return replace(self, lines=tuple(replace(own, is_accepted=None) for own in self.lines))
 
     def only(self, kinds: Collection[str]) -> "Page":
         """With only the regions of these kinds and their lines, if any kinds are named."""

@@ -17,6 +17,7 @@ from hmmocr.segmentation.kinds import may_be_page
 
 KINDS = "auto", "page", "line", "word"
 FOREGROUNDS = "dog", "sauvola"
+LONG_TEXT = 150  # characters, which may well be a page's
 PAGE_LINES, PAGE_BYTES = 30, 200_000  # about what a page has, and what few lines have
 
 

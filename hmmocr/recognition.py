@@ -11,11 +11,9 @@ from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
 from hmmocr.files import PathLike, Paths, paths_of
 from hmmocr.formats.inputs import Data, iter_pages, kinds_of
 from hmmocr.formats.lm_file import is_kenlm_binary
-from hmmocr.image.cutting import Cut
-from hmmocr.image.normalization import MAX_COLUMNS, Writing, find_writing
-from hmmocr.image.width import WidthCues
 from hmmocr.language import Entries
 from hmmocr.lattice import Lattice
+from hmmocr.line_writing import Found, measure_page
 from hmmocr.model import Model, load
 from hmmocr.page_lines import LineFinder, page_batches
 from hmmocr.parallel import Workers
@@ -119,16 +117,9 @@ def _with_language(
     return model, lambda lattice: lattice
 
 
-class _Found(NamedTuple):
-    cut: Cut
-    writing: Writing
-    size: tuple[int, int]
-    """Of the page."""
-
-
 class _Result(NamedTuple):
     page: Page
-    read: dict[int, tuple[Reading, _Found]]
+    read: dict[int, tuple[Reading, Found]]
     """By the lines' places, if the line before one may matter."""
 
 
@@ -143,9 +134,9 @@ class _Reader:
     keeps_lattices: bool
 
     def read(self, pages: Sequence[Page]) -> list[_Result | InputError]:
-        measured = [self._measure(page) for page in pages]
+        measured = [measure_page(self.model, self.finder, page) for page in pages]
         found = [
-            own for page in measured if not isinstance(page, InputError) for own in page[1] if isinstance(own, _Found)
+            own for page in measured if not isinstance(page, InputError) for own in page[1] if isinstance(own, Found)
         ]
         readings = iter(read_writings(self.model, self.scorer, [own.writing for own in found]))
         return [own if isinstance(own, InputError) else self._result(*own, readings) for own in measured]
@@ -161,32 +152,10 @@ class _Reader:
                 lines[place + 1] = lines[place + 1].with_reading(self._line(again, found, line_before))
         return replace(page, lines=tuple(lines[1:]))
 
-    def _measure(self, page: Page) -> tuple[Page, list[_Found | float]] | InputError:
-        """For each line: its writing, or else the confidence that it has none."""
-        model = self.model
-        try:
-            page, cuts = self.finder.cut(page)
-        except InputError as error:
-            return error
-        found: list[_Found | float] = []
-        for line, cut in zip(page.lines, cuts, strict=True):
-            cut = cut and cut.facing(model.script.right_to_left)
-            writing = cut and find_writing(cut.grey, model.settings.normalize)
-            if cut is None:
-                log.warning(f"{page.label_of(line)} is left empty: it has no polygon, baseline or box on the page.")
-                found.append(0.0)
-            elif writing is None:
-                found.append(1.0)
-            elif writing.n_columns(model.widths.guess(WidthCues.of(writing))) > MAX_COLUMNS:
-                return InputError(f"{page.label_of(line)} is too long for one line. Cut it into shorter ones.")
-            else:
-                found.append(_Found(cut, writing, page.size or (0, 0)))
-        return page, found
-
-    def _result(self, page: Page, found: list[_Found | float], readings: Iterator[Reading]) -> _Result:
-        read = {place: (next(readings), own) for place, own in enumerate(found) if isinstance(own, _Found)}
+    def _result(self, page: Page, found: list[Found | float], readings: Iterator[Reading]) -> _Result:
+        read = {place: (next(readings), own) for place, own in enumerate(found) if isinstance(own, Found)}
         texts = (
-            self._line(*read[place]) if isinstance(own, _Found) else self._blank(own) for place, own in enumerate(found)
+            self._line(*read[place]) if isinstance(own, Found) else self._blank(own) for place, own in enumerate(found)
         )
         lines = tuple(map(Line.with_reading, page.lines, texts))
         return _Result(replace(page, lines=lines), read if self.model.uses_words else {})
@@ -194,10 +163,10 @@ class _Reader:
     def _blank(self, confidence: float) -> Line:
         return Line("", confidence, alternatives=(Alternative("", confidence),) if self.n_best else ())
 
-    def _line(self, reading: Reading, found: _Found, line_before: str = "") -> Line:
+    def _line(self, reading: Reading, found: Found, line_before: str = "") -> Line:
         if (lattice := self.rescore(reading.lattice)) is not reading.lattice:
             reading = reading.with_lattice(lattice)
-        line = transcribe(self.model, reading, found.writing, found.cut, found.size, reject=self.reject)
+        line = transcribe(self.model, reading, found, reject=self.reject)
         if self.n_best is not None:
             line = with_alternatives(line, self.model, lattice, self.n_best)
             for widening in N_BEST_WIDENINGS:

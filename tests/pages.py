@@ -97,13 +97,15 @@ def page_xml(drawn, name="scan.png", size=(1000, 800), *, version="2013-07-15", 
     split = drawn[0].box.y1 + 8
     return f"""<?xml version="1.0" encoding="UTF-8"?>
 <PcGts xmlns="http://schema.primaresearch.org/PAGE/gts/pagecontent/{version}">
-<Metadata><Creator>x</Creator><Created>2020-01-01T00:00:00</Created><LastChange>2020-01-01T00:00:00</LastChange></Metadata>
+<Metadata><Creator>x</Creator><Created>2020-01-01T00:00:00</Created>
+<LastChange>2020-01-01T00:00:00</LastChange></Metadata>
 <Page imageFilename={quoteattr(name)} imageWidth="{size[0]}" imageHeight="{size[1]}">
 <ReadingOrder><OrderedGroup id="o"><RegionRefIndexed index="1" regionRef="body"/>
 <RegionRefIndexed index="0" regionRef="head"/></OrderedGroup></ReadingOrder>
 <TextRegion id="body" type="paragraph"><Coords points="{spelled(Box(40, split, *size).corners)}"/>
 {"".join(body)}<TextEquiv><Unicode>old text</Unicode></TextEquiv></TextRegion>
-<TextRegion id="head" custom="structure {{type:heading;}}"><Coords points="{spelled(Box(40, 40, size[0], split).corners)}"/>
+<TextRegion id="head" custom="structure {{type:heading;}}">
+<Coords points="{spelled(Box(40, 40, size[0], split).corners)}"/>
 {heading}</TextRegion>
 <SeparatorRegion id="rule"><Coords points="0,0 5,5"/></SeparatorRegion>
 </Page></PcGts>"""

@@ -12,10 +12,13 @@ from statistics import median
 import numpy as np
 
 from hmmocr.checking.alphabet import look_alike_groups, rare
+from hmmocr.checking.suspects import Suspect, rank_lines
 from hmmocr.document import Page
 from hmmocr.errors import InputError
+from hmmocr.files import PathLike
 from hmmocr.formats.inputs import Data, read
 from hmmocr.image.width import MAX_STRETCH
+from hmmocr.model import Model, load
 from hmmocr.page_lines import LineFinder
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress, log, silent
@@ -49,11 +52,14 @@ class CorpusReport:
     errors: list[str]
     """What would stop training."""
     warnings: list[str]
+    suspects: list[Suspect]
+    """With a model: every transcribed line, those first whose text is likeliest to be wrong."""
 
 
 def check(
     data: Data,
     *,
+    model: Model | PathLike | None = None,
     kind: str = "auto",
     regions: Collection[str] = (),
     jobs: int | None = None,
@@ -61,6 +67,7 @@ def check(
 ) -> CorpusReport:
     """Describe `data`, which is anything that `hmmocr.read` takes, and list its problems. Every image is opened."""
     errors: list[InputError] = []
+    model = None if model is None else load(model)
     with _collected_warnings() as warnings:
         pages = read(data, regions=regions, on_error=errors.append)
     line_check = LineCheck(Settings(), Script(), LineFinder(kind).kind, keeps=_fingerprint)
@@ -71,6 +78,8 @@ def check(
             errors += [own for own in findings if isinstance(own, InputError)]
             warnings += [f"{own.label} teaches nothing: {own.reason}." for own in findings if isinstance(own, Unused)]
             usable += [own for own in findings if isinstance(own, CheckedLine)]
+    with _collected_warnings():  # they would repeat those above
+        suspects = [] if model is None else rank_lines(pages, model, kind, jobs, progress)
     texts = [line.text for page in pages for line in page.lines if line.text]
     alphabet, classifies = (
         dict(Counter(token for text in texts for token in tokenize(text)).most_common()),
@@ -98,6 +107,7 @@ def check(
         look_alikes=look_alike_groups(alphabet),
         errors=list(map(str, errors)),
         warnings=[*warnings, *_repeats(usable), *(() if classifies else _misfits(usable)), *_garbled(pages)],
+        suspects=suspects,
     )
 
 

@@ -10,6 +10,8 @@ import hmmocr
 from hmmocr.cli.console import Console
 from hmmocr.cli.options import Data, Jobs, Json, Kind, Out, Overwrite, Regions
 
+SUSPECT_BELOW = 0.5  # JSON has them all
+
 
 def segment(
     data: Data,
@@ -59,12 +61,21 @@ def convert(
         )  # fmt: skip
 
 
-def check(data: Data, kind: Kind = "auto", regions: Regions = None, as_json: Json = False, jobs: Jobs = None) -> None:
+def check(
+    data: Data,
+    model: Annotated[
+        str | None, Option("--model", "-m", metavar="MODEL", help="Also rank the lines by how wrong their text seems.")
+    ] = None,
+    kind: Kind = "auto",
+    regions: Regions = None,
+    as_json: Json = False,
+    jobs: Jobs = None,
+) -> None:
     """Describe a corpus and list its problems. The status is 1 if any would stop training."""
     from hmmocr.checking.alphabet import described
 
     with Console() as console:
-        report = hmmocr.check(data, kind=kind, regions=regions or (), jobs=jobs, progress=console.progress)
+        report = hmmocr.check(data, model=model, kind=kind, regions=regions or (), jobs=jobs, progress=console.progress)
     if as_json:
         print(json.dumps(asdict(report), ensure_ascii=False))
         raise Exit(int(bool(report.errors)))
@@ -75,6 +86,13 @@ def check(data: Data, kind: Kind = "auto", regions: Regions = None, as_json: Jso
     facts = asdict(report) | {
         "regions": ", ".join(f"{name} ({count} lines)" for name, count in report.regions.items()),
         "alphabet": f"{len(report.alphabet)}: {' '.join(sorted(filter(str.isprintable, report.alphabet))).strip()}",
+        "suspects": [
+            f'{own.confidence:.2f} {own.line}: word {own.word_number}, "{own.word}", in: {own.text}'
+            for own in report.suspects
+            if own.confidence < SUSPECT_BELOW
+        ]
+        if model
+        else None,
         "rare": counted(report.rare),
         "look_alikes": "".join(f"\n  {counted(group)}" for group in report.look_alikes),
     }

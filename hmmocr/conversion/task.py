@@ -17,7 +17,7 @@ from hmmocr.parallel import Workers
 
 BATCH_LINES = 8
 
-Watcher = Callable[[Iterator[CutPage]], Iterator[CutPage]]
+Watcher = Callable[[Iterator[Page]], Iterator[Page]]
 """Sees the pages go by, as a progress display does."""
 
 
@@ -76,15 +76,28 @@ def convert(
     finder, data = LineFinder(kind, kinds_of(regions)), list(sources_of(data))
     if format is not None and format not in (*SUFFIXES, *LINE_SETS):
         raise UsageError(f"format must be one of {', '.join([*SUFFIXES, *LINE_SETS])}, not {format!r}.")
-    pages = iter_pages(data, on_error)
+    pages = watch(iter_pages(data, on_error))
     if format in LINE_SETS:
-        if out is None or not is_folder(out):
-            raise UsageError("A line set needs a folder as its output.")
-        cut = watch(cut_pages(pages, finder, jobs, on_error, with_images=True))
-        write_line_set(cut, Path(out), format, Destination(data, overwrite=overwrite))
+        write_cut_lines(pages, finder, out, format, Destination(data, overwrite=overwrite), jobs, on_error)
         return
-    found = (own.page for own in watch(cut_pages(pages, finder, jobs, on_error, with_images=False)))
+    found = (own.page for own in cut_pages(pages, finder, jobs, on_error, with_images=False))
     write(found, out, format=choose_format(out, format, "xml"), overwrite=overwrite, inputs=data, on_error=on_error)
+
+
+def write_cut_lines(
+    pages: Iterable[Page],
+    finder: LineFinder,
+    out: PathLike | None,
+    engine: str | None,
+    destination: Destination,
+    jobs: int | None,
+    on_error: ErrorHandler,
+) -> None:
+    """Of a review, only the accepted lines."""
+    if out is None or not is_folder(out):
+        raise UsageError("A line set needs a folder as its output.")
+    chosen = (own for page in pages if (own := page.reviewed()) is not None)
+    write_line_set(cut_pages(chosen, finder, jobs, on_error, with_images=True), Path(out), str(engine), destination)
 
 
 def cut_pages(

@@ -43,7 +43,7 @@ def evaluate(
         raise UsageError("Give either a model or hypotheses to evaluate.")
     if model is None and (lm or lexicon is not None):
         raise UsageError("An LM or a lexicon needs a model to read with.")
-    pages = read(data, regions=regions, on_error=on_error)
+    pages = [own.unreviewed() for page in read(data, regions=regions, on_error=on_error) if (own := page.reviewed())]
     if not any(page.text for page in pages):
         raise InputError("The data has no transcripts to compare with.")
     if hypotheses is not None:

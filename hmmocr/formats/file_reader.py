@@ -14,6 +14,8 @@ from hmmocr.formats.corpora.transcripts import TRANSCRIPT_SUFFIX, find_transcrip
 from hmmocr.formats.folders import identity, is_image, open_zip, parent_of
 from hmmocr.formats.image_finder import ImageFinder, loose
 from hmmocr.formats.manifest import MANIFEST_SUFFIXES, read_manifest
+from hmmocr.formats.review_file import SUFFIX as REVIEW_SUFFIX
+from hmmocr.formats.review_file import ReviewFile
 from hmmocr.formats.walking import Item, items_under
 from hmmocr.image.loading import frames_of
 from hmmocr.progress import log
@@ -116,6 +118,8 @@ class FileReader:
             yield from (corpus and corpus.pages(path)) or ()
         elif suffix in MANIFEST_SUFFIXES:
             yield from read_manifest(path, self.on_error)
+        elif suffix == REVIEW_SUFFIX and isinstance(path, Path):
+            yield from ReviewFile(path).pages()
         elif suffix == ".xml":
             from hmmocr.formats.layout.reading import LayoutFile  # lines and manifests need not wait for it
 

@@ -54,7 +54,7 @@ def iter_pages(data: Data, on_error: ErrorHandler) -> Iterator[Page]:
 def is_transcribed_data(path: Path) -> bool:
     """Whether a path is an image, a manifest, a layout file or a ZIP file, or a folder that holds one."""
     paths = path.rglob("[!.]*") if path.is_dir() else [path]
-    return any(own.suffix.lower() in IMAGE_SUFFIXES | MANIFEST_SUFFIXES | {".xml", ".zip"} for own in paths)
+    return any(own.suffix.lower() in IMAGE_SUFFIXES | MANIFEST_SUFFIXES | {".xml", ".zip", ".review"} for own in paths)
 
 
 def _given_page(item: Source | tuple[Source, str], number: int) -> Page:

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterable, Iterator
 from tempfile import SpooledTemporaryFile
 
-from hmmocr.document import Line, Page, Word
+from hmmocr.document import Page, Word
 from hmmocr.text.tokens import clean
 
+WORD_COLUMNS = "image", "word", "x0", "x1", "y0", "y1", "confidence", "spelling"
 SPOOLED_BYTES = 1 << 20
 
 
@@ -22,7 +23,8 @@ def tsv_rows(pages: Iterable[Page], *, may_wait: bool) -> Iterator[str]:
     ) as waiting:
         for page in pages:
             if not columns:
-                columns = ["image", "text", "confidence", *["rank"] * any(line.alternatives for line in page.lines)]
+                ranks = ["rank"] * any(line.alternatives for line in page.lines)
+                columns = [*WORD_COLUMNS] if page.is_aligned else ["image", "text", "confidence", *ranks]
                 if not (may_wait or page.has_layout):
                     yield "\t".join(columns) + "\n"
             if page.has_layout and "line" not in columns:
@@ -30,7 +32,9 @@ def tsv_rows(pages: Iterable[Page], *, may_wait: bool) -> Iterator[str]:
                 yield "\t".join(columns) + "\n"
                 waiting.seek(0)
                 yield from (f"{row[:-1]}\t\n" for row in waiting)
-            rows = (row for line in page.lines for row in _tsv_rows(page, line, columns))
+            name = {"image": page.name.translate(dict.fromkeys(b"\t\r\n", " "))}
+            cells = (_word_cells if "word" in columns else _line_cells)(page)
+            rows = ("\t".join((own | name).get(column, "") for column in columns) + "\n" for own in cells)
             if may_wait and "line" not in columns:
                 waiting.writelines(rows)
             else:
@@ -43,7 +47,8 @@ def tsv_rows(pages: Iterable[Page], *, may_wait: bool) -> Iterator[str]:
 
 def json_rows(pages: Iterable[Page]) -> Iterator[str]:
     def plain(words: tuple[Word, ...]) -> list[dict[str, object]]:
-        return [word._asdict() | {"glyphs": [glyph._asdict() for glyph in word.glyphs]} for word in words]
+        rows = [word._asdict() | {"glyphs": [glyph._asdict() for glyph in word.glyphs]} for word in words]
+        return [row if row["edition"] is not None else dict(list(row.items())[:4]) for row in rows]
 
     for page in pages:
         kinds = {region.id: region.kind for region in page.regions}
@@ -56,11 +61,36 @@ def json_rows(pages: Iterable[Page]) -> Iterator[str]:
             if line.alternatives:
                 row["alternatives"] = [alternative._asdict() for alternative in line.alternatives]
             yield json.dumps(row, ensure_ascii=False) + "\n"
+        if page.unplaced:
+            yield json.dumps({"image": page.name, "unplaced": page.unplaced}, ensure_ascii=False) + "\n"
 
 
-def _tsv_rows(page: Page, line: Line, columns: list[str]) -> Iterator[str]:
-    name = page.name.translate(dict.fromkeys(b"\t\r\n", " "))
-    for rank, (text, confidence) in enumerate(line.alternatives or [(line.text or "", line.confidence)], 1):
-        cells = {"image": name, "text": clean(text), "rank": str(rank), "line": clean(line.id)}
-        cells["confidence"] = "" if confidence is None else f"{confidence:.4f}"
-        yield "\t".join(cells[column] for column in columns) + "\n"
+def _line_cells(page: Page) -> Iterator[dict[str, str]]:
+    for line in page.lines:
+        for rank, (text, confidence) in enumerate(line.alternatives or [(line.text or "", line.confidence)], 1):
+            yield {"text": clean(text), "confidence": _spelled(confidence), "rank": str(rank), "line": clean(line.id)}
+
+
+def _word_cells(page: Page) -> Iterator[dict[str, str]]:
+    """A word with no place has no box."""
+    for line in page.lines:
+        for word in line.words:
+            own = {
+                "word": word.text if word.edition is None else word.edition,
+                "spelling": word.text,
+                "line": clean(line.id),
+            }
+            yield (
+                own
+                | {"confidence": _spelled(word.confidence)}
+                | {key: str(at) for key, at in word.box._asdict().items()}
+            )
+        if not line.words:
+            yield from (
+                {"word": own, "confidence": _spelled(0), "line": clean(line.id)} for own in (line.text or "").split()
+            )
+    yield from ({"word": own, "confidence": _spelled(0)} for passage in page.unplaced for own in passage.split())
+
+
+def _spelled(confidence: float | None) -> str:
+    return "" if confidence is None else f"{confidence:.4f}"

@@ -12,6 +12,7 @@ import numpy as np
 from hmmocr.hmm.graph import Graph
 from hmmocr.kernels import inlined, kernel
 
+MAX_TOKENS = 1000  # of a text to align, which needs memory in the square of its length
 NEGLIGIBLE = -20.0  # the log of a share that lies far under the precision of float32 scores
 
 

@@ -55,7 +55,8 @@ class InputCheck:
         self.bad_files: list[InputError] = []
 
     def pages(self, data: Data) -> list[Page]:
-        return read(data, regions=self.regions, on_error=self.bad_lines.append)
+        """Of a review, only the accepted lines."""
+        return list(filter(None, map(Page.reviewed, read(data, regions=self.regions, on_error=self.bad_lines.append))))
 
     def adapt(self, pages: Sequence[Page]) -> None:
         """Settle what the training texts decide: the task, the script and, for whole items, their defaults."""

@@ -12,17 +12,15 @@ import numpy as np
 
 from hmmocr.document import Line, Page
 from hmmocr.errors import InputError
+from hmmocr.hmm.trellis import MAX_TOKENS
 from hmmocr.image.cutting import Cut
 from hmmocr.image.loading import load_grey
 from hmmocr.image.normalization import find_writing
 from hmmocr.image.width import WidthCues
-from hmmocr.page_lines import LineFinder
+from hmmocr.page_lines import LONG_TEXT, LineFinder
 from hmmocr.settings import Settings
 from hmmocr.text.script import Script
 from hmmocr.training.corpus import CheckedLine
-
-MAX_TOKENS = 1000  # alignment needs memory in the square of a line's length
-LONG_TEXT = 150  # characters, which may well be a page's
 
 
 class Unused(NamedTuple):

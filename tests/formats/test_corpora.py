@@ -16,7 +16,8 @@ def test_iam_by_its_root_its_tables_its_folders_and_its_splits(tmp_path, caplog)
     save(
         tmp_path,
         {
-            "ascii/lines.txt": "# a comment\na01-000u-00 ok 1 2 3 4 5 6 A|M Ps|#\nb02-001-00 err 1 2 3 4 5 6 so|.\nc03-000-00 ok 1 2 3 4 5 6 gone\n",
+            "ascii/lines.txt": "# a comment\na01-000u-00 ok 1 2 3 4 5 6 A|M Ps|#\n"
+            "b02-001-00 err 1 2 3 4 5 6 so|.\nc03-000-00 ok 1 2 3 4 5 6 gone\n",
             "ascii/words.txt": "a01-000u-00-00 ok 154 408 768 27 51 AT A\n",
             "ascii/forms.txt": "a01-000u 017 2 prt 7 5 52 36\n",
             "lines/a01/a01-000u/a01-000u-00.png": LINE,
@@ -33,7 +34,7 @@ def test_iam_by_its_root_its_tables_its_folders_and_its_splits(tmp_path, caplog)
 
 
 def test_iam_histdb_with_its_codes_and_its_svg(tmp_path):
-    svg = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 200 15"><path id="270-01" d="M 5.0 2 L 90 2 L 90 12 L 5 12 Z"/></svg>'
+    svg = '<svg viewBox="0 0 200 15"><path id="270-01" d="M 5.0 2 L 90 2 L 90 12 L 5 12 Z"/></svg>'
     files = {"ground_truth/transcription.txt": "270-01 s_2-s_7th-s_pt|m-i-s_s-s|et-zz1 labels|here\n"}
     files |= {"data/line_images_normalized/270-01.png": LINE, "data/page_images/270.png": LINE}
     save(tmp_path, files | {"ground_truth/line_location/270.svg": svg, "sets/train.txt": "270\n"})

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,7 +13,7 @@ from hmmocr.image.outlines import points_of
 def lines_of(drawn, move=lambda points: points):
     def placed(points):
         points = np.array(points, float)
-        dense = np.vstack([np.linspace(a, b, 12) for a, b in zip(points, points[1:], strict=False)])
+        dense = np.vstack([np.linspace(a, b, 12) for a, b in pairwise(points)])
         return points_of(move(dense))
 
     return tuple(

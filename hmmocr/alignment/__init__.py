@@ -1,0 +1,1 @@
+"""Tying texts to their images: each line's own, or an edition that has no line breaks."""

@@ -1,0 +1,86 @@
+"""The commands that make ground truth."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
+
+import hmmocr
+from hmmocr.cli.console import Console
+from hmmocr.cli.options import Data, Device, Jobs, Kind, Out, Overwrite, Regions
+from hmmocr.errors import HmmocrError
+from hmmocr.progress import log
+
+Text = Annotated[
+    str | None,
+    Option(metavar="FILE_OR_FOLDER", help="An edition as text, TEI or DOCX: one file, or one for each page."),
+]
+
+
+def align(
+    data: Data,
+    model: Annotated[str, Option("--model", "-m", metavar="MODEL", help="A model from `hmmocr train`.")],
+    out: Out = None,
+    format: Annotated[
+        str | None,
+        Option(metavar="tsv|jsonl|alto|page|hocr|svg|text|kraken|pylaia", help="Default: by OUT's extension, or TSV."),
+    ] = None,
+    text: Text = None,
+    min_confidence: Annotated[
+        float | None, Option(metavar="P", help="Write only what is this sure. Default: 0.5 for line sets, else all.")
+    ] = None,
+    unit: Annotated[str, Option(metavar="lines|words", help="What is kept or left out, and gets an image.")] = "lines",
+    spelling: Annotated[str, Option(metavar="page|edition", help="Whose spelling the lines are written in.")] = "page",
+    kind: Kind = "auto",
+    regions: Regions = None,
+    overwrite: Overwrite = False,
+    device: Device = "cpu",
+    jobs: Jobs = None,
+) -> None:
+    """Tie texts to their images, word by word."""
+    from hmmocr.alignment.export import write_aligned
+
+    with Console() as console:
+
+        def aligned() -> Iterator["hmmocr.Page"]:
+            pages = hmmocr.align_lazily(
+                data, model, text=text, kind=kind, regions=regions or (), device=device, jobs=jobs,
+                on_error=console.report, progress=console.progress,
+            )  # fmt: skip
+            yield from console.watching("Aligning", pages, data)
+
+        write_aligned(
+            aligned(), out, format=format, min_confidence=min_confidence, unit=unit, spelling=spelling,
+            overwrite=overwrite, inputs=[*data, model, text], jobs=jobs, on_error=console.report,
+        )  # fmt: skip
+
+
+def review(
+    data: Data,
+    model: Annotated[str | None, Option("--model", "-m", metavar="MODEL", help="To align, read and rank with.")] = None,
+    out: Annotated[
+        str | None, Option("--out", "-o", metavar="FILE", help="Keeps the edits. Default: DATA.review.")
+    ] = None,
+    text: Text = None,
+    kind: Kind = "auto",
+    regions: Regions = None,
+    port: Annotated[int, Option(metavar="N", help="Default: any free one.")] = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Correct and accept lines in a browser, the least sure first."""
+    try:
+        from hmmocr.web.server import serve
+    except ImportError as error:
+        raise HmmocrError(f"The review page needs {error.name}. Install hmmocr with the extra web.") from None
+    from hmmocr.review.task import open_review
+    from hmmocr.web.review import review_app
+
+    with Console() as console:
+        session = open_review(
+            data, model, out=out, text=text, kind=kind, regions=regions or (), jobs=jobs,
+            on_error=console.report, progress=console.progress,
+        )  # fmt: skip
+        log.info(f"Edits are saved to {session.file.path}. Open this address, and press Ctrl-C here when you are done:")
+        with suppress(KeyboardInterrupt):
+            serve(review_app(session), port, lambda address: print(address, flush=True))

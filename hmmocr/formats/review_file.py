@@ -1,0 +1,215 @@
+"""A review in one SQLite file: pages, their lines as they stand, and what undoing needs."""
+
+import json
+import os
+import sqlite3
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hmmocr.document import Box, Frame, Glyph, LayoutSource, Line, Page, Region, Word
+from hmmocr.errors import HmmocrError, InputError, UsageError
+from hmmocr.files import FilePath
+from hmmocr.formats.folders import open_zip
+
+SUFFIX = ".review"
+APPLICATION_ID, FORMAT_VERSION = 0x686D6D72, 1
+UNDO_STEPS = 500
+SCHEMA = f"""
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE pages (number INTEGER PRIMARY KEY, revision INTEGER, facts TEXT, regions TEXT, source BLOB);
+CREATE TABLE lines (
+    page INTEGER, place INTEGER, id TEXT, confidence REAL, accepted INTEGER, content TEXT, PRIMARY KEY (page, place)
+);
+CREATE INDEX queue ON lines (accepted, confidence, page, place);
+CREATE TABLE edits (number INTEGER PRIMARY KEY AUTOINCREMENT, page INTEGER, line TEXT, lines TEXT, regions TEXT);
+"""
+
+
+class Conflict(HmmocrError):
+    """The edit was made to an older state than the file's."""
+
+
+class Waiting(NamedTuple):
+    page: int
+    line: str
+    confidence: float
+    text: str
+
+
+class ReviewFile:
+    """Every change is one transaction, and is on the disk when its method returns."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.archives = path, dict[Path, zipfile.Path]()
+        with self._transaction() as database:
+            kind, version = (
+                database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
+            )
+        if kind != APPLICATION_ID:
+            raise InputError(f"{path} is not an hmmocr review.")
+        if version > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer hmmocr, so upgrade hmmocr to open it.")
+
+    @classmethod
+    def create(cls, path: Path, pages: Iterable[Page]) -> "ReviewFile":
+        draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(draft)) as database:
+                database.executescript(SCHEMA)
+            with cls(draft)._transaction() as database:
+                for number, page in enumerate(pages):
+                    row = number, json.dumps(_facts(page, path.parent)), page.source and page.source.content
+                    database.execute("INSERT INTO pages VALUES (?, 0, ?, '', ?)", row)
+                    _store(database, number, [_plain(line) for line in page.lines], json.dumps(page.regions))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        return cls(path)
+
+    def pages(self) -> Iterator[Page]:
+        return (self.page(number)[0] for number in range(self.counts()["pages"]))
+
+    def page(self, number: int) -> tuple[Page, int]:
+        """With its revision."""
+        with self._transaction() as database:
+            row = database.execute(
+                "SELECT revision, facts, regions, source FROM pages WHERE number = ?", [number]
+            ).fetchone()
+            lines = _lines(database, number)
+        if row is None:
+            raise UsageError(f"There is no page {number}.")
+        revision, facts, regions, content = row[0], json.loads(row[1]), json.loads(row[2]), row[3]
+        image: Any = self._file(facts["image"])
+        image = Frame(image, *facts["frame"]) if facts["frame"] else image
+        source = content and LayoutSource(self._file(facts["source"]), facts["dialect"], content, tuple(facts["scale"]))
+        regions = tuple(Region(id, _points(polygon), kind) for id, polygon, kind in regions)
+        size = facts["size"] and tuple(facts["size"])
+        return Page(
+            facts["name"], image, tuple(map(_line, lines)), facts["group"], str(self.path), regions, size, source
+        ), revision
+
+    def counts(self) -> dict[str, int]:
+        """And the number of the edit that can be undone, or 0."""
+        queries = {
+            "pages": "SELECT count(*) FROM pages",
+            "lines": "SELECT count(*) FROM lines",
+            "left": "SELECT count(*) FROM lines WHERE accepted = 0",
+            "last_edit": "SELECT coalesce(max(number), 0) FROM edits",
+        }
+        with self._transaction() as database:
+            return {name: database.execute(query).fetchone()[0] for name, query in queries.items()}
+
+    def waiting(self, limit: int) -> list[Waiting]:
+        """The least sure first."""
+        query = "SELECT page, id, confidence, content FROM lines WHERE accepted = 0 ORDER BY 3, page, place LIMIT ?"
+        with self._transaction() as database:
+            return [
+                Waiting(row[0], row[1], row[2], json.loads(row[3])["text"] or "")
+                for row in database.execute(query, [limit])
+            ]
+
+    def save(self, number: int, revision: int, page: Page, line: str) -> None:
+        """In place of that revision. `line` is where the reviewer was."""
+        with self._transaction("IMMEDIATE") as database:
+            stored, regions = database.execute(
+                "SELECT revision, regions FROM pages WHERE number = ?", [number]
+            ).fetchone()
+            if stored != revision:
+                raise Conflict("This page was changed in another window.")
+            before = number, line, json.dumps(_lines(database, number)), regions
+            database.execute("INSERT INTO edits (page, line, lines, regions) VALUES (?, ?, ?, ?)", before)
+            database.execute(
+                "DELETE FROM edits WHERE number IN (SELECT number FROM edits ORDER BY number DESC LIMIT -1 OFFSET ?)",
+                [UNDO_STEPS],
+            )
+            _store(database, number, [_plain(own) for own in page.lines], json.dumps(page.regions))
+
+    def undo(self, edit: int) -> tuple[int, str]:
+        """Take back that edit, if it is the last. Returns its page and line."""
+        with self._transaction("IMMEDIATE") as database:
+            row = database.execute(
+                "SELECT number, page, line, lines, regions FROM edits ORDER BY number DESC LIMIT 1"
+            ).fetchone()
+            if row is None or row[0] != edit:
+                raise Conflict("The last edit was made in another window.")
+            database.execute("DELETE FROM edits WHERE number = ?", [edit])
+            _store(database, row[1], json.loads(row[3]), row[4])
+        return row[1], row[2]
+
+    @contextmanager
+    def _transaction(self, kind: str = "") -> Iterator[sqlite3.Connection]:
+        try:
+            with (
+                closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=rw", uri=True, timeout=30)) as database,
+                database,
+            ):
+                database.execute("PRAGMA synchronous = EXTRA")
+                database.execute(f"BEGIN {kind}")
+                yield database
+        except sqlite3.Error as error:
+            raise InputError(f"The review {self.path} cannot be used: {error}.") from None
+
+    def _file(self, stored: list[str]) -> FilePath:
+        path = Path(os.path.normpath(self.path.resolve().parent / stored[0]))
+        if len(stored) > 1 and path not in self.archives:
+            self.archives[path] = open_zip(path)
+        return self.archives[path] / stored[1] if len(stored) > 1 else path
+
+
+def _facts(page: Page, folder: Path) -> dict[str, Any]:
+    """Files are named from the review's folder, so that both can move together."""
+
+    def stored(file: object) -> list[str]:
+        if isinstance(file, zipfile.Path):
+            return [*stored(Path(str(file.root.filename))), file.at]
+        if not isinstance(file, Path):
+            raise UsageError(f"{page.label} is no file, and a review must be able to open its images again.")
+        return [Path(os.path.relpath(file.parent.resolve() / file.name, folder.resolve())).as_posix()]
+
+    image, frame = (page.image.file, page.image[1:]) if isinstance(page.image, Frame) else (page.image, None)
+    facts = {"name": page.name, "group": page.group, "size": page.size, "image": stored(image), "frame": frame}
+    return facts | (
+        {"source": stored(page.source.file), "dialect": page.source.dialect, "scale": page.source.px_per_unit}
+        if page.source
+        else {}
+    )
+
+
+def _store(database: sqlite3.Connection, number: int, lines: list[dict[str, Any]], regions: str) -> None:
+    database.execute("UPDATE pages SET revision = revision + 1, regions = ? WHERE number = ?", [regions, number])
+    database.execute("DELETE FROM lines WHERE page = ?", [number])
+    rows = (
+        (number, place, own["id"], own["confidence"] or 0, own["is_accepted"], json.dumps(own))
+        for place, own in enumerate(lines)
+    )
+    database.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+
+def _lines(database: sqlite3.Connection, number: int) -> list[dict[str, Any]]:
+    return [
+        json.loads(row[0])
+        for row in database.execute("SELECT content FROM lines WHERE page = ? ORDER BY place", [number])
+    ]
+
+
+def _plain(line: Line) -> dict[str, Any]:
+    names = "id", "text", "confidence", "words", "region", "baseline", "polygon"
+    return {name: getattr(line, name) for name in names} | {"is_accepted": bool(line.is_accepted)}
+
+
+def _line(plain: dict[str, Any]) -> Line:
+    words = tuple(
+        Word(text, Box(*box), tuple(Glyph(own[0], Box(*own[1]), own[2]) for own in glyphs), *rest)
+        for text, box, glyphs, *rest in plain["words"]
+    )
+    return replace(Line(**plain), words=words, baseline=_points(plain["baseline"]), polygon=_points(plain["polygon"]))
+
+
+def _points(plain: list[list[int]]) -> tuple[tuple[int, int], ...]:
+    return tuple((x, y) for x, y in plain)

@@ -1,0 +1,1 @@
+"""Reviewing ground truth: the edits that a person makes, and what each does to a page."""

@@ -1,0 +1,1 @@
+"""Pages for a browser on this machine: routes and their guards, and no logic of their own."""
