@@ -13,6 +13,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from measuring import CACHE, SHARED, manifest, run
@@ -83,11 +84,14 @@ def washington_pages(model):
         for word in (word for line in page.lines for word in line.words):
             places[word.edition].append(word.box)
         outlines = hmmocr.read(folder / f"locations/{page.stem}.svg")[0].lines
-        for text, outline in zip((folder / f"text/{page.stem}.txt").read_text().split(), outlines, strict=True):
-            x0, y0, x1, y1 = Box.around(outline.polygon)
-            near = [box for box in places[text] if y0 < (box.y0 + box.y1) / 2 < y1]
-            n_right += any(min(x1, box.x1) - max(x0, box.x0) >= (max(x1, box.x1) - min(x0, box.x0)) / 2 for box in near)
-            n_words += 1
+        rows = (list(own) for _, own in groupby(outlines, lambda own: own.id.rsplit("-", 1)[0]))
+        for line, row in zip((folder / f"text/{page.stem}.txt").read_text().splitlines(), rows, strict=True):
+            n_words += len(texts := line.split())
+            # The words of a line that lacks a polygon count as wrong.
+            for text, outline in zip(texts, row, strict=True) if len(texts) == len(row) else ():
+                x0, y0, x1, y1 = Box.around(outline.polygon)
+                near = [box for box in places[text] if y0 < (box.y0 + box.y1) / 2 < y1]
+                n_right += any(min(x1, b.x1) - max(x0, b.x0) >= (max(x1, b.x1) - min(x0, b.x0)) / 2 for b in near)
     print(f"bare Washington pages: {100 * n_right / n_words:.1f}% of {n_words} words", flush=True)
 
 

@@ -16,8 +16,9 @@ CACHE = ROOT / ".cache" / "benchmarks"
 HMMOCR = Path(sys.executable).with_name("hmmocr")
 CORPORA = {
     **{f"washington{fold}": f"washington/cv{fold}-" for fold in range(1, 5)},
-    **{name: f"{name}/" for name in ("saintgall", "parzival", "iam", "khatt", "hhd")},
+    **{name: f"{name}/" for name in ("saintgall", "parzival", "iam")},
 }
+OTHER_SCRIPTS = {name: f"{name}/" for name in ("khatt", "hhd")}
 
 
 class Run(NamedTuple):
@@ -28,7 +29,7 @@ class Run(NamedTuple):
 
 
 def manifest(corpus, split):
-    return SHARED / "data" / f"{CORPORA[corpus]}{split}.tsv"
+    return SHARED / "data" / f"{(CORPORA | OTHER_SCRIPTS)[corpus]}{split}.tsv"
 
 
 def use_one_core():
@@ -51,7 +52,8 @@ def run(*command):
 
 
 def train(corpus, model, *options):
-    return run(HMMOCR, "train", manifest(corpus, "train"), "--valid", manifest(corpus, "valid"), "-o", model, *options)
+    valid = ["--valid", path] if (path := manifest(corpus, "valid")).exists() else []
+    return run(HMMOCR, "train", manifest(corpus, "train"), *valid, "-o", model, *options)
 
 
 def score(test, readings):

@@ -6,7 +6,9 @@ import pytest
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-@pytest.mark.parametrize(("page", "written"), [("usage.md", "readings.tsv"), ("language.md", "words.arpa")])
+@pytest.mark.parametrize(
+    ("page", "written"), [("usage.md", "readings.tsv"), ("language.md", "words.arpa"), ("alignment.md", "sure.jsonl")]
+)
 def test_the_python_examples_run(page, written, corpus, tmp_path, monkeypatch):
     (tmp_path / "example").symlink_to(corpus)
     monkeypatch.chdir(tmp_path)

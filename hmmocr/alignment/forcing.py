@@ -15,6 +15,7 @@ from hmmocr.text.units import NO_UNIT
 
 UNSEEN_STATES = 3
 UNSEEN_COST = 2.5  # a frame, against the best state: what stands in for a letter that the model never saw
+UNSEEN_PRIOR = -3.0  # for each such letter, against the other spellings of its word
 BEAM = 60.0
 SOFTENING = 0.7  # frames are not independent, so posteriors from their plain product are too sure
 
@@ -42,6 +43,10 @@ class Forcer:
         units = self.model.units.of(tokens)
         return np.where(units == NO_UNIT, len(self.model.units), units)
 
+    def n_unseen(self, spelling: Spelling) -> int:
+        """Those that borrow another letter's HMM count too."""
+        return sum(token not in self.model.units.of_token for token in spelling.tokens)
+
     def relative(self, scores: np.ndarray) -> np.ndarray:
         """With the columns of the unseen letter."""
         values = np.full((len(scores), self.topology.n_states), -UNSEEN_COST, np.float32)
@@ -63,13 +68,16 @@ class Forcer:
         if all(len(spellings) == 1 for spellings in words):
             return [np.ones(1)] * len(words)
         margin, gap = [(np.array([MARGIN_UNIT]), 0.0)], [(self.units([SPACE]), 0.0)]
-        slots = [slot for own in words for slot in (gap, [(self.units(tokens), prior) for tokens, prior in own])]
+        slots = [slot for own in words for slot in (gap, list(map(self._priced, own)))]
         graph, firsts = _choice_graph(self.topology, [margin, *slots[1:], margin])
         graph = graph._replace(weight=graph.weight * SOFTENING)
         if (found := forward_backward(graph, values * np.float32(SOFTENING), beam=BEAM / 2)) is None:
             return None
         entered = np.bincount(graph.target, found.arc_counts * (graph.target != graph.source), len(graph.column))
         return [entered[own] for own in firsts[1::2]]
+
+    def _priced(self, spelling: Spelling) -> tuple[np.ndarray, float]:
+        return self.units(spelling.tokens), spelling.log_prior + UNSEEN_PRIOR * self.n_unseen(spelling)
 
 
 def _choice_graph(

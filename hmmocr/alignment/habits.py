@@ -15,7 +15,7 @@ BORDERS = dict.fromkeys(map(ord, BEFORE + START + END + AFTER))
 MOST_WORDS, LONGEST_SOURCE = 30_000, 12
 LEAST_SHARE, MOST_SHARE, MOST_VARIED = 0.03, 0.98, 4
 # The log odds of a difference that was never seen: in case or marks, or else in letters.
-SLIGHT, NEW, NEW_ADDED, NEW_OMITTED = -3.0, -4.5, -1.5, -0.3
+SLIGHT, NEW, NEW_ADDED, NEW_OMITTED = -5.0, -9.0, -1.5, -0.3
 LEAST_EXPANSIONS = 3
 
 Tokens = tuple[str, ...]
@@ -28,27 +28,13 @@ class Habits:
         sample = list(pairs)
         sample = sample[:: 1 + len(sample) // MOST_WORDS]
         counts = Counter(change for edited, written in sample for change in _changes(edited, written))
-        text, on_page = (
-            "".join("".join(_parts(own)) for own, _ in sample),
-            Counter(token for _, own in sample for token in own),
-        )
+        text = "".join("".join(_parts(own)) for own, _ in sample)
         self.shares: dict[str, dict[str, float]] = defaultdict(dict)
         for (source, target), count in counts.items():
             if count > 1:  # one is the word itself, which must not vouch for its own reading
                 self.shares[source][target] = min(MOST_SHARE, (count - 1) / max(count, text.count(source)))
-        signs = Counter[Change]()
-        for (source, target), count in counts.items():
-            signs[source.translate(BORDERS).lower(), target.translate(BORDERS)] += count
-        self.expansions = {
-            sign: full
-            for (full, sign), count in signs.items()
-            if count >= max(LEAST_EXPANSIONS, on_page[sign] / 2)
-            and on_page[sign]
-            and full
-            and not is_mark(sign)
-            and fold(sign) != fold(full)
-        }
-        """Signs on the page that mostly stand for certain letters."""
+        self.expansions = _expansions(sample, counts)
+        """Signs and whole words on the page that mostly stand for certain letters."""
         self.variants, self.log_odds = cache(self._variants), cache(self._log_odds)
 
     def _log_odds(self, edited: Tokens, written: Tokens) -> float:
@@ -85,6 +71,23 @@ class Habits:
             ),
         ]
         return [tokens for own in choices if (tokens := _changed(text, own))]
+
+
+def _expansions(pairs: list[tuple[Tokens, Tokens]], changes: Counter[Change]) -> dict[str, str]:
+    on_page = Counter(token for _, own in pairs for token in own) + Counter("".join(own) for _, own in pairs if own[1:])
+    meanings = Counter((_parts(edited)[1][:-1].lower(), "".join(own)) for edited, own in pairs if own[1:])
+    for (source, target), count in changes.items():
+        if len(sign := target.translate(BORDERS)) == 1 and not is_mark(sign):
+            meanings[source.translate(BORDERS).lower(), sign] += count
+    return {
+        sign: full
+        for (full, sign), count in meanings.items()
+        if count >= max(LEAST_EXPANSIONS, on_page[sign] / 2) and full and _letters(sign) != _letters(full)
+    }
+
+
+def _letters(text: str) -> list[int]:
+    return [code for token in text if not is_mark(token) for code in fold(token)]
 
 
 def _changed(text: str, changes: list[tuple[float, int, int, str]]) -> Tokens:

@@ -21,6 +21,7 @@ from hmmocr.word_boxes import placed_words
 
 # A word is in doubt once it fits this much worse than the model's own reading, and this much more for each letter.
 TOLERANCE, LETTER_TOLERANCE, DOUBT_SCALE = 5.0, 0.6, 1.5
+UNCHECKED = 0.4  # what is left of the confidence in a word with a letter that the model never saw
 
 
 class Scored(NamedTuple):
@@ -85,7 +86,10 @@ class LineAligner:
         if (forced := self.forcer.force(values, tokens)) is None:
             return None
         of_words = np.array(
-            [min(1, shares[at]) * own.trust[at] for own, shares, at in zip(words, posteriors, chosen, strict=True)]
+            [
+                min(1, shares[at]) * own.trust[at] * (UNCHECKED if self.forcer.n_unseen(own.spellings[at]) else 1)
+                for own, shares, at in zip(words, posteriors, chosen, strict=True)
+            ]
         )
         word_of = (np.array(tokens) == SPACE).cumsum()
         editions = [(words[word].editions[chosen[word]], words[word].continues) for word in word_of.tolist()]

@@ -1,7 +1,9 @@
 """Finding what was read on a page in a long text: anchors of rare letter groups, then an edit alignment with jumps."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,34 +22,58 @@ PAIRED, SKIPPED, OMITTING, JUMPING = range(4)
 NEVER = -(2**28)
 
 
+class _Stretch(NamedTuple):
+    """Paired codes between two jumps: their places in what was read, and in the text."""
+
+    ours: np.ndarray
+    theirs: np.ndarray
+    score: int
+
+
 class Text:
     """Each of its letters goes to one place at most."""
 
     def __init__(self, codes: np.ndarray) -> None:
         self.codes = codes.copy()
 
-    def match(self, read: np.ndarray) -> np.ndarray:
+    def match(self, reads: Sequence[np.ndarray]) -> list[np.ndarray]:
         """For each code that was read: the place of its partner in the text, or -1."""
-        partners, waiting = np.full(len(read), -1, np.int32), [(0, len(read))]
+        results = [np.full(len(read), -1, np.int32) for read in reads]
+        waiting = list(zip(reads, results, strict=True))
         while waiting:
-            start, end = waiting.pop()
-            found = self._match_once(read[start:end])
-            if len(paired := np.flatnonzero(found >= 0)):
-                partners[start:end] = found
-                self.codes[found[paired]] = USED
-                ends = start + np.concatenate([[-1], paired, [end - start]])
-                waiting += [(ends[at] + 1, ends[at + 1]) for at in np.flatnonzero(np.diff(ends) > LEAST_RETRIED)]
-        return partners
+            # A short stretch waits for all long ones, or it could take a common phrase from the page that has it.
+            short = []
+            for read, partners in waiting:
+                for stretch in self._stretches(read):
+                    if stretch.score >= self._least_alone(read):
+                        self._take(stretch, partners)
+                    else:
+                        short.append((stretch, partners))
+            for stretch, partners in short:
+                self._take(stretch, partners)
+            waiting = [(read[gap], partners[gap]) for read, partners in waiting for gap in _long_gaps(partners)]
+        return results
 
-    def _match_once(self, read: np.ndarray) -> np.ndarray:
+    def _take(self, stretch: _Stretch, partners: np.ndarray) -> None:
+        if not (self.codes[stretch.theirs] == USED).any():
+            partners[stretch.ours], self.codes[stretch.theirs] = stretch.theirs, USED
+
+    def _least_alone(self, read: np.ndarray) -> float:
+        return ALONE * math.log(max(2, len(read) * len(self.codes)))
+
+    def _stretches(self, read: np.ndarray) -> list[_Stretch]:
         start, end = self._window(read)
-        partners, gains = np.full(len(read), -1, np.int32), np.zeros(len(read), np.int32)
-        stretch = np.zeros(len(read), np.int32)
-        _align(
-            read, self.codes[start:end], np.empty((len(read) + 1, end - start + 1), np.uint8), partners, gains, stretch
-        )
-        _drop_chance(partners, gains, stretch, end - start, ALONE * math.log(max(2, len(read) * len(self.codes))))
-        return np.where(partners >= 0, partners + start, -1)
+        partners, (gains, numbers) = np.full(len(read), -1, np.int32), np.zeros((2, len(read)), np.int32)
+        trail = np.empty((len(read) + 1, end - start + 1), np.uint8)
+        _align(read, self.codes[start:end], trail, partners, gains, numbers)
+        paired = np.flatnonzero(partners >= 0)
+        found = [
+            _Stretch(own, partners[own] + start, int(gains[own[0] : own[-1] + 1].sum()))
+            for own in np.split(paired, np.flatnonzero(np.diff(numbers[paired])) + 1)
+            if len(own)
+        ]
+        is_here = any(own.score >= self._least_alone(read) for own in found)
+        return _beyond_chance(found, (-1, start - 1), (len(read), end)) if is_here else []
 
     def _window(self, read: np.ndarray) -> tuple[int, int]:
         """Around the diagonal with most anchors, and those near it."""
@@ -82,25 +108,25 @@ def _letter_groups(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return keys, places[: len(keys)]
 
 
-def _drop_chance(partners: np.ndarray, gains: np.ndarray, stretch: np.ndarray, n_text: int, least_best: float) -> None:
-    """Unpair the stretches between jumps that unrelated texts would share too."""
-    paired = np.flatnonzero(partners >= 0)
-    kept = [
-        (own, int(gains[own[0] : own[-1] + 1].sum()))
-        for own in np.split(paired, np.flatnonzero(np.diff(stretch[paired])) + 1)
-        if len(own)
-    ]
-    if kept and max(score for _, score in kept) < least_best:
-        kept = []
-    while kept:
-        ends = [(-1, -1), *((own[-1], partners[own[-1]]) for own, _ in kept)]
-        starts = [*((own[0], partners[own[0]]) for own, _ in kept), (len(partners), n_text)]
-        rooms = [math.prod(np.subtract(starts[at + 1], ends[at]) - len(own) + 10.0) for at, (own, _) in enumerate(kept)]
-        margins = [score - BESIDE * math.log(max(room, 2)) for (_, score), room in zip(kept, rooms, strict=True)]
+def _long_gaps(partners: np.ndarray) -> list[slice]:
+    """None if nothing is paired, since a second search would fail as the first did."""
+    ends = np.concatenate([[-1], np.flatnonzero(partners >= 0), [len(partners)]])
+    return [slice(ends[at] + 1, ends[at + 1]) for at in np.flatnonzero(np.diff(ends) > LEAST_RETRIED) if len(ends) > 2]
+
+
+def _beyond_chance(stretches: list[_Stretch], before: tuple[int, int], after: tuple[int, int]) -> list[_Stretch]:
+    """Without those that unrelated texts would share too, in the room between their neighbours."""
+    while stretches:
+        ends = [before, *((own.ours[-1], own.theirs[-1]) for own in stretches)]
+        starts = [*((own.ours[0], own.theirs[0]) for own in stretches), after]
+        margins = [
+            own.score - BESIDE * math.log(max(2, math.prod(np.subtract(start, end) - len(own.ours) + 10.0)))
+            for own, start, end in zip(stretches, starts[1:], ends, strict=False)
+        ]
         if min(margins) >= 0:
             break
-        del kept[int(np.argmin(margins))]
-    partners[np.setdiff1d(paired, np.concatenate([paired[:0], *(own for own, _ in kept)]))] = -1
+        del stretches[int(np.argmin(margins))]
+    return stretches
 
 
 @inlined

@@ -48,7 +48,8 @@ class Symbols(NamedTuple):
 
         @cache
         def rows(tokens: tuple[str, ...], ends_line: bool) -> np.ndarray:
-            full = [(expansions or {}).get(token, [token]) for token in tokens]
+            known = expansions or {}
+            full = [known[word]] if (word := "".join(tokens)) in known else [known.get(own, [own]) for own in tokens]
             pairs = [(code, place) for place, parts in enumerate(full) for part in parts for code in fold(part)]
             return np.array([*pairs, (BREAK if ends_line else GAP, -1)], np.int32)
 

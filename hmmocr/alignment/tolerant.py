@@ -1,8 +1,10 @@
 """From pages that were read, and their edition, to the spellings that each line's words may have."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,7 @@ from hmmocr.text.tokens import SPACE
 MOST_TOKENS = 2500  # that are matched at once
 SURE_READING = 0.7
 LEAST_LIKENESS = 0.45  # a word that the page spells less like the edition's is another word
+DOUBT_WEIGHT = 6.0  # of the log of its confidence, against a reading that no text or habit explains
 ONLY_ON_PAGE = 0.5  # what is left of the confidence in a word that no text vouches for
 
 HeardPage = list[list[Heard]]
@@ -98,10 +101,13 @@ class Pairing:
         if not pair.spellings:
             return Choice([Spelling(heard, 0)], [ONLY_ON_PAGE * confidence], [pair.text], pair.continues)
         given = [own for own in pair.spellings if SPACE not in own]
+        given += [tuple(map(str.lower, own)) for own in given if heard[0].lower() == heard[0]]
         variants = [own for each in given for own in (each, *self.habits.variants(each), with_marks_of(each, heard))]
         spellings, trust, texts = [], [], []
         for tokens in dict.fromkeys([*filter(None, variants), heard]):
-            spellings.append(Spelling(tokens, max(self.habits.log_odds(own, tokens) for own in pair.spellings)))
+            log_odds = max(self.habits.log_odds(own, tokens) for own in pair.spellings)
+            doubt = 0 if tokens in variants else DOUBT_WEIGHT * math.log(max(confidence, 1e-3))
+            spellings.append(Spelling(tokens, log_odds + doubt))
             is_placed = tokens in variants or pair.likeness >= LEAST_LIKENESS
             texts.append(pair.text * is_placed)
             if tokens in variants:
@@ -128,12 +134,15 @@ class Pairing:
 
     def _pair(self, pages: Sequence[Page], heard: Sequence[HeardPage]) -> list[list[list[Pair]]]:
         pairs: list[list[list[Pair]]] = [[[Pair(word) for word in line] for line in page] for page in heard]
-        for edition in filter(None, set(self.editions)):
-            edition.restart()
+        runs = defaultdict(list)
         for edition, lines in self._runs(pages, heard):
-            found = edition.pair([heard[page][line] for page, line in lines], self.habits.expansions)
-            for (page, line), own in zip(lines, found, strict=True):
-                pairs[page][line] = own
+            runs[edition].append(lines)
+        for edition, places in runs.items():
+            edition.restart()
+            words = [[heard[page][line] for page, line in lines] for lines in places]
+            claims = edition.claim(words, self.habits.expansions)
+            for (page, line), own in zip(chain(*places), chain(*claims), strict=True):
+                pairs[page][line] = edition.pairs(own)
         return pairs
 
     def _runs(

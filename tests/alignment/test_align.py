@@ -97,7 +97,7 @@ def test_an_edition_is_placed_and_both_spellings_are_kept(volume, cnn, tmp_path)
 def test_what_only_one_side_has_is_left_out_and_pages_may_be_out_of_order(volume, cnn, tmp_path):
     pages, words = volume
     foreign = ["nothing", "like", "those", "phrases", "occurs", "anywhere"]
-    done = aligned([*pages[20:], *pages[:20]], cnn, tmp_path, [*words[:30], *foreign, *words[30:100], *words[112:]])
+    done = aligned([*pages[20:], *pages[:20]], cnn, tmp_path, [*words[:32], *foreign, *words[32:100], *words[112:]])
     done = [*done[-20:], *done[:-20]]
     assert [passage for page in done for passage in page.unplaced] == [" ".join(foreign)]
     assert placed(done) == [*words[:100], *words[112:]]
@@ -198,3 +198,9 @@ def test_docx_without_its_deletions_and_footnotes(tmp_path):
 def test_a_bad_edition_is_named_before_any_page_is_read(tmp_path, gmm, name, content, cause):
     with pytest.raises(hmmocr.InputError, match=cause):
         hmmocr.align("unread.png", gmm, text=save(tmp_path, {name: content}) / name)
+
+
+def test_an_editions_letter_that_the_model_never_saw_is_not_sure(rng, cnn, tmp_path):
+    page = [(draw_line("we crossed the Zeebrugge harbour in March", rng), "")]
+    (done,) = aligned(page, cnn, tmp_path, ["we crossed the Zeebrugge harbour in March"])
+    assert [word.confidence > 0.5 for word in done.lines[0].words][2:5] == [True, False, True]

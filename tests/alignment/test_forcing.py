@@ -11,6 +11,7 @@ from hmmocr.hmm.trellis import forward_backward
 def test_the_posteriors_of_spellings_equal_enumeration(gmm, rng, monkeypatch):
     monkeypatch.setattr(forcing, "SOFTENING", 1.0)
     monkeypatch.setattr(forcing, "BEAM", np.inf)
+    monkeypatch.setattr(forcing, "UNSEEN_PRIOR", 0.0)
     forcer, spelled = forcing.Forcer(gmm), [["a", "ot", "Ω"], ["t"], ["e", "et"]]
     words = [[forcing.Spelling(tuple(own), -rng.random()) for own in word] for word in spelled]
     values = rng.normal(size=(60, forcer.topology.n_states)).astype(np.float32)

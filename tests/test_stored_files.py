@@ -1,10 +1,12 @@
 """Files of each released format. Never write them again: add new ones for a new format."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
 import hmmocr
+from hmmocr.formats.review_file import ReviewFile
 
 STORED = Path(__file__).with_name("stored")
 
@@ -14,6 +16,7 @@ STORED = Path(__file__).with_name("stored")
     [
         ("format1-gmm", 0.9573, "open"),
         ("format1-cnn", 0.9851, "unused"),
+        ("format2-gmm", 0.9996, "unused"),
     ],
 )
 def test_a_stored_model_opens_whole_and_reads_as_it_did(name, confidence, vocabulary):
@@ -23,3 +26,14 @@ def test_a_stored_model_opens_whole_and_reads_as_it_did(name, confidence, vocabu
     assert [word.box.x0 for word in line.words] == pytest.approx([26, 95, 242, 334, 395, 516, 560], abs=7)
     info = hmmocr.info(model)
     assert (info["training"]["lines"], info["words"]["entries"], info["words"]["vocabulary"]) == (90, 60, vocabulary)
+
+
+def test_a_stored_review_opens_whole_and_can_be_undone(tmp_path):
+    for name in "format1.review", "line.png":
+        shutil.copy(STORED / name, tmp_path)
+    (page,) = hmmocr.read(review := tmp_path / "format1.review")
+    assert (page.image, page.text) == (tmp_path / "line.png", "the captain sold 40 dozen in June")
+    last = page.lines[0].words[-1]
+    assert page.lines[0].is_accepted and (last.box, last.glyphs[0].box) == ((559, 23, 642, 59), (559, 26, 583, 54))
+    ReviewFile(review).undo(1)
+    assert hmmocr.read(review)[0].text.endswith("July")
