@@ -86,10 +86,10 @@ def washington_pages(model):
         outlines = hmmocr.read(folder / f"locations/{page.stem}.svg")[0].lines
         rows = (list(own) for _, own in groupby(outlines, lambda own: own.id.rsplit("-", 1)[0]))
         for line, row in zip((folder / f"text/{page.stem}.txt").read_text().splitlines(), rows, strict=True):
-            n_words += len(texts := line.split())
-            # The words of a line that lacks a polygon count as wrong.
-            for text, outline in zip(texts, row, strict=True) if len(texts) == len(row) else ():
+            n_words += len(texts := line.split())  # one that has no polygon counts as wrong
+            for outline in row:
                 x0, y0, x1, y1 = Box.around(outline.polygon)
+                text = texts[int(outline.id.rsplit("-", 1)[1]) - 1]
                 near = [box for box in places[text] if y0 < (box.y0 + box.y1) / 2 < y1]
                 n_right += any(min(x1, b.x1) - max(x0, b.x0) >= (max(x1, b.x1) - min(x0, b.x0)) / 2 for b in near)
     print(f"bare Washington pages: {100 * n_right / n_words:.1f}% of {n_words} words", flush=True)

@@ -25,6 +25,7 @@ from hmmocr.text.tokens import SPACE
 MOST_TOKENS = 2500  # that are matched at once
 SURE_READING = 0.7
 LEAST_LIKENESS = 0.45  # a word that the page spells less like the edition's is another word
+LIKELY_MISREAD = 0.5  # unless the model is less sure of it than this: then its place between its neighbours counts
 DOUBT_WEIGHT = 6.0  # of the log of its confidence, against a reading that no text or habit explains
 ONLY_ON_PAGE = 0.5  # what is left of the confidence in a word that no text vouches for
 
@@ -108,7 +109,7 @@ class Pairing:
             log_odds = max(self.habits.log_odds(own, tokens) for own in pair.spellings)
             doubt = 0 if tokens in variants else DOUBT_WEIGHT * math.log(max(confidence, 1e-3))
             spellings.append(Spelling(tokens, log_odds + doubt))
-            is_placed = tokens in variants or pair.likeness >= LEAST_LIKENESS
+            is_placed = tokens in variants or pair.likeness >= LEAST_LIKENESS or confidence < LIKELY_MISREAD
             texts.append(pair.text * is_placed)
             if tokens in variants:
                 trust.append(1.0 if tokens == heard else 0.9)
