@@ -17,7 +17,7 @@ from hmmlearn.hmm import GaussianHMM
 
 import hmmocr
 from hmmocr import exchange
-from hmmocr.alignment.forcing import Forcer
+from hmmocr.alignment.forcing import BEAM, Forcer
 from hmmocr.emissions.mixtures import Mixture, Mixtures
 from hmmocr.hmm.topology import chain_graph
 from hmmocr.hmm.trellis import viterbi
@@ -53,15 +53,18 @@ def versus_hmmlearn(model, lines):
         peer.covars_ = full.covars_[:, 0]
         peers.append((peer, np.pad(frames.astype(float), ((0, 1), (0, 0)), constant_values=exchange.END_MARKER)))
 
+    def path(frames, tokens):
+        graph, used = chain_graph(model.topology, model.units.of(tokens)).compacted()
+        return viterbi(graph, single.scores(frames, used), beam=BEAM * model.weights.lm_weight).states
+
     def ours():
-        graphs = ((chain_graph(model.topology, model.units.of(text)), frames) for frames, text in lines)
-        return [viterbi(graph, single.scores(frames)).states for graph, frames in graphs]
+        return [path(*line) for line in lines]
 
     def theirs():
         return [peer.decode(frames)[1][:-1] for peer, frames in peers]
 
     agreement = np.mean(np.concatenate(ours()) == np.concatenate(theirs()))
-    peer_ms, our_ms = (1000 * median_s(own, 3) / len(lines) for own in (theirs, ours))
+    peer_ms, our_ms = (1000 * median_s(own, 9) / len(lines) for own in (theirs, ours))
     print(f"hmmlearn {peer_ms:.1f} ms a line, hmmocr {our_ms:.2f}: {peer_ms / our_ms:.0f}×, {agreement:.2%} alike")
 
 

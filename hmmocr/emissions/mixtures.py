@@ -49,14 +49,13 @@ class Mixtures:
     def scores(self, frames: np.ndarray, states: np.ndarray | None = None) -> np.ndarray:
         """Log likelihoods [n_frames, n_states] of float32 frames, for all states or only for `states`."""
         first, coefficients = self.first_gaussian, self._coefficients
+        if len(coefficients) == len(first) - 1:  # one Gaussian each, so nothing to add up
+            return expand(frames) @ (coefficients if states is None else coefficients[states]).T
         if states is not None:
             sizes = first[states + 1] - first[states]
             starts, first = first[states], np.concatenate([[0], np.cumsum(sizes)], dtype=np.int32)
             coefficients = coefficients[np.repeat(starts - first[:-1], sizes) + np.arange(first[-1])]
-        expanded = expand(frames)
-        if len(coefficients) == len(first) - 1:
-            return expanded @ coefficients.T
-        out = np.empty((len(frames), len(first) - 1), np.float32)
+        expanded, out = expand(frames), np.empty((len(frames), len(first) - 1), np.float32)
         n_blocks = -(-len(frames) // max(128, BLOCK_SCORES // len(coefficients)))
         for block, block_out in zip(np.array_split(expanded, n_blocks), np.array_split(out, n_blocks), strict=True):
             densities = coefficients @ block.T

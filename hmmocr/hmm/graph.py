@@ -25,6 +25,11 @@ class Graph(NamedTuple):
     def source(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.column)), np.diff(self.first_arc))
 
+    def compacted(self) -> tuple["Graph", np.ndarray]:
+        """For a score matrix with only the columns that it uses, which are returned too."""
+        (used,) = np.bincount(self.column).nonzero()
+        return self._replace(column=used.searchsorted(self.column).astype(np.int32)), used
+
 
 def graph_from_arcs(
     source: np.ndarray,

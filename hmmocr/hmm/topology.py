@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmocr.hmm.graph import Graph, graph_from_arcs
+from hmmocr.kernels import lean_kernel
 
 STAY, NEXT, SKIP = range(3)
 MARGIN_UNIT = 0  # the paper at each end of a line; it has one state
@@ -20,7 +21,7 @@ class Topology(NamedTuple):
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.first_state)
+        return self.first_state[1:] - self.first_state[:-1]
 
     @property
     def n_states(self) -> int:
@@ -54,16 +55,28 @@ def states_of(topology: Topology, units: np.ndarray) -> np.ndarray:
 
 def chain_graph(topology: Topology, units: np.ndarray) -> Graph:
     """The graph of one transcript. An arc's target less its source is the kind of its move."""
-    column = states_of(topology, units)
-    n_states = len(column)
-    source = np.repeat(np.arange(n_states), 3)
-    target = source + np.tile([STAY, NEXT, SKIP], n_states)
-    weight = topology.log_moves[column].ravel()
+    n_states = int(topology.lengths[units].sum())
+    first_arc, column = np.zeros(n_states + 1, np.int32), np.empty(n_states, np.int32)
+    target, weight = np.empty(3 * n_states, np.int32), np.empty(3 * n_states)
     initial, final = np.full((2, n_states), -np.inf)
-    initial[0] = 0
-    final[source[target == n_states]] = weight[target == n_states]
-    weight = np.where(target < n_states, weight, -np.inf)
-    return graph_from_arcs(source, target, weight, column=column, initial=initial, final=final)
+    initial[0], graph = 0, Graph(first_arc, target, weight, column, initial, final)
+    _fill_chain(topology.first_state, topology.log_moves, units.astype(np.int32), graph)
+    return Graph(first_arc, target[: first_arc[-1]], weight[: first_arc[-1]], column, initial, final)
+
+
+@lean_kernel
+def _fill_chain(first_state: np.ndarray, log_moves: np.ndarray, units: np.ndarray, graph: Graph) -> None:
+    state = n_arcs = 0
+    for unit in units:
+        for column in range(first_state[unit], first_state[unit + 1]):
+            for move in range(SKIP + 1):
+                if state + move == len(graph.column):
+                    graph.final[state] = log_moves[column, move]
+                elif state + move < len(graph.column) and log_moves[column, move] > -np.inf:
+                    graph.target[n_arcs], graph.weight[n_arcs] = state + move, log_moves[column, move]
+                    n_arcs += 1
+            graph.column[state], graph.first_arc[state + 1] = column, n_arcs
+            state += 1
 
 
 def loop_graph(topology: Topology, units: np.ndarray) -> Graph:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmocr.hmm.graph import Graph
-from hmmocr.kernels import inlined, kernel
+from hmmocr.kernels import inlined, kernel, widened
 
 MAX_TOKENS = 1000  # of a text to align, which needs memory in the square of its length
 NEGLIGIBLE = -20.0  # the log of a share that lies far under the precision of float32 scores
@@ -65,35 +65,31 @@ def log_add(a: float, b: float) -> float:
 
 
 @kernel
-def _emit(graph: Graph, frame_scores: np.ndarray, values: np.ndarray) -> float:
-    """Add one frame's emissions to `values`, and return the best of them."""
-    best = -math.inf
-    for state in range(len(values)):
-        values[state] += frame_scores[graph.column[state]]
-        best = max(best, values[state])
-    return best
-
-
-@kernel
 def _viterbi(graph: Graph, scores: np.ndarray, beam: float, path: np.ndarray) -> float:
-    n_frames, n_states = len(scores), len(graph.column)
+    first_arc, targets, weights, columns, initial, final = graph
+    n_frames, n_states = len(scores), len(columns)
     came_from = np.empty((n_frames, n_states), np.int32)
-    now, before = graph.initial.copy(), np.empty(n_states)
-    best = _emit(graph, scores[0], now)
-    for frame in range(1, n_frames):
-        now, before = before, now
-        now[:] = -math.inf
-        for state in range(n_states):
-            if before[state] > best - beam:
-                for arc in range(graph.first_arc[state], graph.first_arc[state + 1]):
-                    value, target = before[state] + graph.weight[arc], graph.target[arc]
-                    if value > now[target]:
-                        now[target], came_from[frame, target] = value, state
-        best = _emit(graph, scores[frame], now)
+    arriving, reached = initial.copy(), np.empty(n_states)
+    low, high, best = 0, n_states, 0.0  # the states that are alive: under a beam, a narrow band of a chain
+    for frame in range(n_frames):
+        if frame:
+            start, end, low, high = low, high, n_states, 0
+            for source in range(start, end):
+                before = reached[source]
+                if before > best - beam:
+                    for arc in range(np.uint64(first_arc[source]), np.uint64(first_arc[source + 1])):
+                        value, target = before + weights[arc], np.uint64(targets[arc])
+                        low, high = min(low, widened(target)), max(high, widened(target) + 1)
+                        if value > arriving[target]:
+                            arriving[target], came_from[frame, target] = value, source
+        best = -math.inf
+        for state in range(np.uint64(low), np.uint64(high)):
+            reached[state], arriving[state] = arriving[state] + scores[frame, np.uint64(columns[state])], -math.inf
+            best = max(best, reached[state])
     total = -math.inf
-    for state in range(n_states):
-        if now[state] + graph.final[state] > total:
-            total, path[-1] = now[state] + graph.final[state], state
+    for last in range(low, high):
+        if reached[last] + final[last] > total:
+            total, path[-1] = reached[last] + final[last], last
     if total > -math.inf:
         for frame in range(n_frames - 1, 0, -1):
             path[frame - 1] = came_from[frame, path[frame]]

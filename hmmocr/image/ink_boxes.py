@@ -9,7 +9,7 @@ INKED = 80  # of 255
 REACH_ROWS = 36  # from the centre line; what lies further belongs to other lines
 OVERHANG_COLUMNS = 2  # the search may give the tip of a letter to the gap beside it
 STRAY_GAP, STRAY_SHARE = 1, 0.8  # lesser ink, this many columns apart at a word's edge, is a mark that its text lacks
-PAPER_COLUMNS = 3.5  # beside a word, as far as its neighbour allows
+PAPER_COLUMNS = 5.0  # beside a word, as far as its neighbour allows
 X0, Y0, X1, Y1, MASS = range(5)
 
 

@@ -46,10 +46,8 @@ class Alignment(NamedTuple):
 
 def align(scorer: StateScorer, topology: Topology, units: np.ndarray, *, soft: bool) -> Alignment | None:
     """Align a line by Viterbi or, if `soft`, by forward-backward. None if it has too few frames."""
-    graph = chain_graph(topology, units)
-    states = graph.column
-    used, columns = np.unique(states, return_inverse=True)
-    graph, scores = graph._replace(column=columns.astype(np.int32)), scorer(used)
+    graph, used = chain_graph(topology, units).compacted()
+    states, scores = used[graph.column], scorer(used)
     if soft:
         if (posteriors := forward_backward(graph, scores)) is None:
             return None

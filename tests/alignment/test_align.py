@@ -23,7 +23,7 @@ def test_words_land_on_their_ink(request, rng, model):
     starts = np.cumsum([0, *(own.shape[1] for own in parts)])
     for word, part, start in zip(page.lines[0].words, parts, starts, strict=False):
         inked = start + np.flatnonzero((part < 150).any(0))
-        assert (word.box.x0, word.box.x1) == pytest.approx((inked[0], inked[-1]), abs=9) and word.confidence > 0.5
+        assert 0 <= inked[0] - word.box.x0 <= 12 and 0 <= word.box.x1 - inked[-1] <= 12 and word.confidence > 0.5
         assert [glyph.text for glyph in word.glyphs] == list(word.text)
 
 
