@@ -26,7 +26,7 @@ texts = [page.text for page in train]
 chosen = np.random.default_rng(0).choice(len(train), round(0.05 * len(train)), replace=False)
 for target, source in zip(chosen, np.roll(chosen, 1), strict=True):
     texts[target] = train[source].text
-swapped = hmmocr.train(zip(train, texts, strict=True), valid=valid)
+swapped = hmmocr.train(zip(train, texts, strict=True), valid=valid, start="scratch")
 before, after = (hmmocr.evaluate(test, model=model).cer for model in (clean, swapped))
 print(f"test CER {before:.2f}, and {after:.2f} with {len(chosen)} transcripts swapped")
 print(f"lines left out: {swapped.provenance['lines_left_out']}")

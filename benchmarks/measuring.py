@@ -53,7 +53,7 @@ def run(*command):
 
 def train(corpus, model, *options):
     valid = ["--valid", path] if (path := manifest(corpus, "valid")).exists() else []
-    return run(HMMOCR, "train", manifest(corpus, "train"), *valid, "-o", model, *options)
+    return run(HMMOCR, "train", manifest(corpus, "train"), *valid, "-o", model, "--from", "scratch", *options)
 
 
 def score(test, readings):

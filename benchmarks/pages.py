@@ -41,7 +41,7 @@ for name in SETS:
 
 model = CACHE / "peraire-cnn.hmmocr"
 if not model.exists():
-    print(run(HMMOCR, "train", DATA / "peraire/train", "-o", model, "--jobs", 1)[:3])
+    print(run(HMMOCR, "train", DATA / "peraire/train", "-o", model, "--from", "scratch", "--jobs", 1)[:3])
 given, images = DATA / "peraire/test", sorted((DATA / "peraire/test").glob("*.jpg"))
 for title, task, data in ("given lines", "text", given), ("given lines", "pages", given), ("bare", "pages", images):
     print(title, task, scored(task, data, model))

@@ -8,13 +8,22 @@ if TYPE_CHECKING:
     from hmmocr.alignment.task import align, align_lazily
     from hmmocr.checking.task import check
     from hmmocr.conversion.task import convert, segment, segment_lazily
+    from hmmocr.ctc_model import load_posteriors
     from hmmocr.document import Alternative, Glyph, Line, Page, Region, Word
     from hmmocr.errors import HmmocrError, InputError, UsageError
-    from hmmocr.evaluation.task import evaluate
+    from hmmocr.evaluation.keywords import evaluate_spotting
+    from hmmocr.evaluation.report import write_comparison
+    from hmmocr.evaluation.task import compare, evaluate
+    from hmmocr.experiments.task import experiment
     from hmmocr.formats.inputs import read
     from hmmocr.formats.outputs import write
-    from hmmocr.model import Model, info, load
+    from hmmocr.loading import info, load
+    from hmmocr.model import Model
     from hmmocr.recognition import recognize, recognize_lazily
+    from hmmocr.spotting.hits import Hit, write_hits
+    from hmmocr.spotting.indexing import index
+    from hmmocr.spotting.task import spot
+    from hmmocr.synthesis.task import synth
     from hmmocr.training.lm_task import estimate_lm
     from hmmocr.training.task import train
 
@@ -26,19 +35,29 @@ _HOMES = {
     "alignment.task": ("align", "align_lazily"),
     "checking.task": ("check",),
     "conversion.task": ("convert", "segment", "segment_lazily"),
+    "ctc_model": ("load_posteriors",),
     "document": ("Alternative", "Glyph", "Line", "Page", "Region", "Word"),
     "errors": ("HmmocrError", "InputError", "UsageError"),
-    "evaluation.task": ("evaluate",),
+    "evaluation.keywords": ("evaluate_spotting",),
+    "evaluation.report": ("write_comparison",),
+    "evaluation.task": ("compare", "evaluate"),
+    "experiments.task": ("experiment",),
     "formats.inputs": ("read",),
     "formats.outputs": ("write",),
-    "model": ("Model", "info", "load"),
+    "loading": ("info", "load"),
+    "model": ("Model",),
     "recognition": ("recognize", "recognize_lazily"),
+    "spotting.hits": ("Hit", "write_hits"),
+    "spotting.indexing": ("index",),
+    "spotting.task": ("spot",),
+    "synthesis.task": ("synth",),
     "training.lm_task": ("estimate_lm",),
     "training.task": ("train",),
 }
 __all__ = [
     "Alternative",
     "Glyph",
+    "Hit",
     "HmmocrError",
     "InputError",
     "Line",
@@ -50,19 +69,28 @@ __all__ = [
     "align",
     "align_lazily",
     "check",
+    "compare",
     "convert",
     "estimate_lm",
     "evaluate",
+    "evaluate_spotting",
+    "experiment",
+    "index",
     "info",
     "load",
+    "load_posteriors",
     "read",
     "recognize",
     "recognize_lazily",
     "segment",
     "segment_lazily",
+    "spot",
     "sure_parts",
+    "synth",
     "train",
     "write",
+    "write_comparison",
+    "write_hits",
 ]  # fmt: skip
 
 

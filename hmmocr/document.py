@@ -148,6 +148,9 @@ class Page:
         """How a message names this page."""
         return f'{self.origin}: "{self.name}"' if self.origin else f'"{self.name}"'
 
+    def box_of(self, line: Line) -> Box:
+        return Box.around(line.polygon) if line.polygon else Box(0, 0, *(self.size or (0, 0)))
+
     def label_of(self, line: Line) -> str:
         return f'{self.origin or self.label}: line "{line.id}"' if line.id else self.label
 

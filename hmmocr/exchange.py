@@ -14,13 +14,12 @@ import numpy as np
 from hmmocr.emissions.gmm import GmmEmissions, feature_extractor
 from hmmocr.emissions.mixtures import Mixture, Mixtures
 from hmmocr.errors import HmmocrError, InputError, UsageError, stop
-from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.formats.inputs import Source, iter_pages
 from hmmocr.hmm.topology import NEXT, SKIP, chain_graph, states_of
 from hmmocr.hmm.trellis import forward_backward
 from hmmocr.image.cutting import Cut
 from hmmocr.image.loading import load_grey
-from hmmocr.image.normalization import MARGIN_COLUMNS, find_writing
+from hmmocr.image.normalization import FRAME_COLUMNS, MARGIN_COLUMNS, find_writing
 from hmmocr.image.width import WidthCues
 from hmmocr.model import Model
 from hmmocr.text.tokens import SPACE
@@ -100,6 +99,8 @@ def from_hmmlearn(model: Model, text: str, hmm: Any) -> Model:
 def _gmm(model: Model) -> GmmEmissions:
     if not isinstance(model.emissions, GmmEmissions):
         raise UsageError("Only gmm and tandem models have Gaussians to exchange with hmmlearn.")
+    if model.settings.frames != "window":
+        raise UsageError("Only a model with a sliding window can go to hmmlearn.")
     return model.emissions
 
 

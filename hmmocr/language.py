@@ -9,7 +9,7 @@ import numpy as np
 
 from hmmocr.errors import InputError, UsageError
 from hmmocr.files import PathLike, open_text
-from hmmocr.formats.lm_file import read_lm
+from hmmocr.formats.lm_file import lms_of_model, read_lm
 from hmmocr.lm.lexicon import Lexicon
 from hmmocr.lm.ngram import RESERVED, NGram
 from hmmocr.progress import log
@@ -30,8 +30,7 @@ Alphabet = Mapping[str, int]
 def read_lms(paths: Sequence[PathLike], alphabet: Alphabet) -> tuple[NGram | None, Lexicon | None]:
     """A character n-gram, a word n-gram, or one of each."""
     characters = words = None
-    for path in paths:
-        lm = read_lm(path)
+    for path, lm in ((file, own) for file in paths for own in lms_of_model(file) or [read_lm(file)]):
         if (words if isinstance(lm, Lexicon) else characters) is not None:
             raise UsageError(f"{path} is a second LM of its kind. Join them with `hmmocr lm --interpolate`.")
         check_fit(lm, alphabet, str(path))

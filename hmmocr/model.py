@@ -1,18 +1,19 @@
 """What a model holds, and its file."""
 
-import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hmmocr.emissions.cnn import CnnEmissions
+from hmmocr.emissions.ctc import CtcEmissions
 from hmmocr.emissions.gmm import GmmEmissions
 from hmmocr.emissions.scorer import Scorer
-from hmmocr.errors import InputError
+from hmmocr.errors import InputError, UsageError
 from hmmocr.files import PathLike, Paths, paths_of
-from hmmocr.formats.model_file import FORMAT_VERSION, load_record, save_record
+from hmmocr.formats.model_file import digest_of, save_record
 from hmmocr.hmm.topology import Topology
 from hmmocr.image.width import WidthModel
 from hmmocr.language import Entries, check_fit, is_drawn, read_entries, read_lms
@@ -24,6 +25,7 @@ from hmmocr.search.beam import SearchWeights, beam_search
 from hmmocr.search.confidence import Calibration
 from hmmocr.search.grammar import Grammar, make_grammar, start_states
 from hmmocr.search.shapes import Shapes
+from hmmocr.seen import Seen
 from hmmocr.settings import Settings
 from hmmocr.text.script import Script
 from hmmocr.text.spacing import Spacing
@@ -32,8 +34,14 @@ from hmmocr.text.words import has_letter, split_words
 
 REJECTED_SHARE = 1e-4  # what a word pays to leave a closed lexicon for the threshold model
 
-Emissions = GmmEmissions | CnnEmissions
+Emissions = GmmEmissions | CnnEmissions | CtcEmissions
 """Each kind has `scorer(device)` and `summary()`."""
+
+
+class Language(NamedTuple):
+    code: str
+    lm: NGram
+    """With the tokens of the model's own LM, in their order."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +61,9 @@ class Model:
     calibration: Calibration
     provenance: dict[str, Any]
     script: Script = field(default_factory=Script)
+    languages: tuple[Language, ...] = ()
+    """If there are any, `lm` is their mixture, and reading picks one for each page."""
+    seen: Seen = field(default_factory=Seen.nothing)
 
     @cached_property
     def units(self) -> Units:
@@ -69,6 +80,15 @@ class Model:
     @property
     def uses_words(self) -> bool:
         return self.lexicon is not None and self.weights.unlisted_share < 1
+
+    @cached_property
+    def digest(self) -> str:
+        """Of what decides its readings. It must stay the same in later formats, since indexes hold it."""
+        lm = self.lm.vocabulary, self.lm.token, self.lm.log_prob
+        return digest_of((tuple(self.alphabet), self.topology, self.emissions, lm, self.weights.lm_weight))
+
+    def draws(self, token: str) -> bool:
+        return is_drawn(token, self.alphabet)
 
     def knows(self, word: str) -> bool:
         """Whether the word n-gram has it, but for capitals and marks. The search need not be using that n-gram."""
@@ -109,8 +129,26 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         return {own.name: getattr(self, own.name) for own in fields(self)}
 
+    def in_language(self, code: str) -> "Model":
+        """With only that one of its languages. "auto" leaves the choice to reading."""
+        if code == "auto":
+            return self
+        if code not in self._in_languages:
+            known = " ".join(self._in_languages) or "none to choose among"
+            raise UsageError(f"The model has no language {code!r}. It has: {known}.")
+        return self._in_languages[code]
+
+    def in_likeliest_language(self, lines: Iterable[Iterable[str]]) -> "Model":
+        """Or in the mixture, for a language that it does not have."""
+        text = self.lm.encode(lines)
+        return max([self, *self._in_languages.values()], key=lambda own: own.lm.log_probs(text).sum())
+
+    @cached_property
+    def _in_languages(self) -> dict[str, "Model"]:
+        return {code: replace(self, lm=lm, languages=()) for code, lm in self.languages}
+
     def with_lm(self, paths: Paths) -> "Model":
-        """With the character n-gram, the word n-gram or both of ARPA files. Characters alone turn words off."""
+        """With the character n-gram, the word n-gram or both, of ARPA files. Characters alone turn words off."""
         characters, lexicon = read_lms(paths_of(paths), self.alphabet)
         model = self.with_language(characters or self.lm, lexicon or self.lexicon)  # confidences still ask it
         return model.with_weights(unlisted_share=UNLISTED_SHARE if lexicon else 1.0)
@@ -123,8 +161,8 @@ class Model:
         return self.with_language(self.lm, lexicon).with_weights(unlisted_share=REJECTED_SHARE)
 
     def with_language(self, lm: NGram, lexicon: Lexicon | None) -> "Model":
-        borrowed = [symbol for symbol in (lexicon.symbols if lexicon else ()) if is_drawn(symbol, self.alphabet)]
-        return replace(self, lm=lm.covering(borrowed), lexicon=lexicon)
+        borrowed = [symbol for symbol in (lexicon.symbols if lexicon else ()) if self.draws(symbol)]
+        return replace(self, lm=lm.covering(borrowed), lexicon=lexicon, languages=())
 
     def with_weights(self, **changes: Any) -> "Model":
         return replace(self, weights=replace(self.weights, **changes))
@@ -134,35 +172,3 @@ class Model:
 
     def save_arpa(self, path: PathLike) -> None:
         write_arpa(self.lm, path)
-
-
-def load(model: Model | PathLike) -> Model:
-    """Open a model file. A model is returned as it is."""
-    return model if isinstance(model, Model) else load_record(Model, model)
-
-
-def info(model: Model | PathLike) -> dict[str, Any]:
-    """Describe a model in plain values, ready for JSON."""
-    model = load(model)
-    alphabet = list(map(model.script.label, model.alphabet))
-    description = {
-        "format_version": FORMAT_VERSION,
-        "emissions": {"kind": model.settings.emissions, **model.emissions.summary()},
-        "task": "classification" if model.classifies else "transcription",
-        "direction": "right-to-left" if model.script.right_to_left else "left-to-right",
-        "alphabet": alphabet,
-        "joining_forms": len(model.script.forms),
-        "states": dict(zip(alphabet, model.topology.lengths[1:].tolist(), strict=False)),
-        "lm": {"order": model.lm.order, "ngrams": len(model.lm.token) - 1},
-        "words": model.lexicon
-        and {
-            "order": model.lexicon.lm.order,
-            "ngrams": len(model.lexicon.lm.token) - 1,
-            "entries": len(model.lexicon.entries),
-            "vocabulary": "closed" if model.lexicon.is_closed else "open" if model.uses_words else "unused",
-        },
-        "search": vars(model.weights),
-        "settings": vars(model.settings),
-        "training": model.provenance,
-    }
-    return json.loads(json.dumps(description), parse_constant=lambda _: "inf")

@@ -2,37 +2,49 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from hmmocr.combination import combine
+from hmmocr.ctc_model import CtcModel, pages_of
 from hmmocr.document import Alternative, Line, Page
 from hmmocr.emissions.scorer import Scorer
 from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
 from hmmocr.files import PathLike, Paths, paths_of
-from hmmocr.formats.inputs import Data, iter_pages, kinds_of
+from hmmocr.formats.inputs import Data, iter_pages, sources_of
 from hmmocr.formats.lm_file import is_kenlm_binary
 from hmmocr.language import Entries
 from hmmocr.lattice import Lattice
-from hmmocr.line_writing import Found, measure_page
-from hmmocr.model import Model, load
+from hmmocr.legibility import Legibility
+from hmmocr.line_writing import Found, finder_for
+from hmmocr.loading import load
+from hmmocr.model import Model
 from hmmocr.page_lines import LineFinder, page_batches
 from hmmocr.parallel import Workers
 from hmmocr.progress import log
-from hmmocr.reading import BATCH_LINES, Reading, read_writings
+from hmmocr.reading import BATCH_LINES, Reading, ReadPage, read_pages
 from hmmocr.search.rescoring import KenlmRescorer
+from hmmocr.settings import Settings
 from hmmocr.text.words import broken_word
 from hmmocr.transcription import transcribe, with_alternatives
 
 MAX_N_BEST = 1000
 N_BEST_WIDENINGS = (1.5, 2.25, 3.5)  # of the beam, while the lattice holds too few texts
 
+Models = Model | PathLike | Sequence[Model | PathLike] | None
+"""None is the shipped model."""
+
 
 def recognize(
     data: Data,
-    model: Model | PathLike,
+    model: Models = None,
     *,
+    language: str = "auto",
     lm: Paths = (),
     lexicon: Entries | None = None,
+    lm_weight: float | None = None,
+    insertion_bonus: float | None = None,
     reject: bool = True,
     n_best: int | None = None,
     lattices: bool = False,
@@ -44,24 +56,29 @@ def recognize(
 ) -> list[Page]:
     """Read every image in `data`, which is anything that `hmmocr.read` takes.
 
+    Several models vote on each character.
     `lm` and `lexicon` are as in `Model.with_lm` and `Model.with_lexicon`; `lm` may also be a KenLM binary model.
     Lines are found on any image that is a page, or that `kind` calls one, and `regions` picks zone types.
     `n_best` fills each line's `alternatives`, and `lattices` its `lattice`. A bad item raises `InputError`, unless
     `on_error` takes the error and returns; the item is then left out.
     """
     pages = recognize_lazily(
-        data, model, lm=lm, lexicon=lexicon, reject=reject, n_best=n_best, lattices=lattices, kind=kind,
-        regions=regions, device=device, jobs=jobs, on_error=on_error,
+        data, model, language=language, lm=lm, lexicon=lexicon, lm_weight=lm_weight, insertion_bonus=insertion_bonus,
+        reject=reject, n_best=n_best, lattices=lattices, kind=kind, regions=regions, device=device, jobs=jobs,
+        on_error=on_error,
     )  # fmt: skip
     return list(pages)
 
 
 def recognize_lazily(
     data: Data,
-    model: Model | PathLike,
+    model: Models = None,
     *,
+    language: str = "auto",
     lm: Paths = (),
     lexicon: Entries | None = None,
+    lm_weight: float | None = None,
+    insertion_bonus: float | None = None,
     reject: bool = True,
     n_best: int | None = None,
     lattices: bool = False,
@@ -74,35 +91,53 @@ def recognize_lazily(
     """Like `recognize`, but yields each page in turn, in memory that does not grow with their number."""
     if n_best is not None and not 1 <= n_best <= MAX_N_BEST:
         raise UsageError(f"n_best must be from 1 to {MAX_N_BEST}, not {n_best}.")
-    model, rescore = _with_language(load(model), paths_of(lm), lexicon, reject)
-    finder = LineFinder(
-        "word" if kind == "auto" and model.classifies else kind, kinds_of(regions), model.script.right_to_left
-    )
-    reader = _Reader(model, finder, model.scorer(device), rescore, reject, n_best, lattices)
+    models = load_all(model)
+    if models[1:] and (n_best or lattices):
+        raise UsageError("Several models vote on one text, so they give no n-best lists and no lattices.")
+    if isinstance(models[0], CtcModel) and not (data := list(sources_of(data))):
+        data = pages_of(models[0])
+    Settings(lm_weight=lm_weight, insertion_bonus=insertion_bonus)  # checks their ranges
+    weights = {name: own for name, own in (("lm_weight", lm_weight), ("bonus", insertion_bonus)) if own is not None}
+    readers = []
+    for own in models:
+        own, rescore = with_language(own.in_language(language), lm, lexicon, reject)
+        own = own.with_weights(**weights) if weights else own
+        readers.append(
+            _Reader(own, finder_for(own, kind, regions), own.scorer(device), rescore, reject, n_best, lattices)
+        )
+    reader, read = readers[0], partial(_read_by_vote, readers) if readers[1:] else readers[0].read
     if device != "cpu" and jobs == 1:
         jobs = 2  # one thread searches while the other waits for the GPU
 
     def pages() -> Iterator[Page]:
-        before, n_rejected = None, 0
+        before, n_rejected, legibility = None, 0, Legibility()
         with Workers(jobs) as workers:
             batches = page_batches(iter_pages(data, on_error), BATCH_LINES[device])
-            for result in chain.from_iterable(workers.stream(reader.read, batches)):
+            for result in chain.from_iterable(workers.stream(read, batches)):
                 if isinstance(result, InputError):
                     before = None
                     on_error(result)
                 else:
                     before = reader.in_context(result, before)
                     n_rejected += sum(len(line.rejected) for line in before.lines)
+                    legibility.add(word.confidence or 0 for line in before.lines for word in line.words)
                     yield before
+        legibility.finish()
         if n_rejected:
             log.warning(f"Words that were rejected, and are not in the text: {n_rejected}. JSON Lines lists them.")
 
     return pages()
 
 
-def _with_language(
-    model: Model, lms: list[PathLike], lexicon: Entries | None, reject: bool
+def load_all(models: Models) -> list[Model]:
+    return list(map(load, models or [None])) if isinstance(models, list | tuple) else [load(models)]  # type: ignore[arg-type]
+
+
+def with_language(
+    model: Model, lm: Paths, lexicon: Entries | None, reject: bool
 ) -> tuple[Model, Callable[[Lattice], Lattice]]:
+    """Also returns what rescores its lattices."""
+    lms = paths_of(lm)
     if binary := next(filter(is_kenlm_binary, lms), None):
         if len(lms) > 1 or lexicon is not None:
             raise UsageError(f"{binary} is a KenLM binary model, which goes with no other LM or lexicon. Use its ARPA.")
@@ -134,12 +169,8 @@ class _Reader:
     keeps_lattices: bool
 
     def read(self, pages: Sequence[Page]) -> list[_Result | InputError]:
-        measured = [measure_page(self.model, self.finder, page) for page in pages]
-        found = [
-            own for page in measured if not isinstance(page, InputError) for own in page[1] if isinstance(own, Found)
-        ]
-        readings = iter(read_writings(self.model, self.scorer, [own.writing for own in found]))
-        return [own if isinstance(own, InputError) else self._result(*own, readings) for own in measured]
+        read = read_pages(self.model, self.scorer, self.finder, pages)
+        return [own if isinstance(own, InputError) else self._result(own) for own in read]
 
     def in_context(self, result: _Result, before: Page | None) -> Page:
         """Search a line again if the one before it, on the same page, ended in the middle of a word."""
@@ -152,13 +183,11 @@ class _Reader:
                 lines[place + 1] = lines[place + 1].with_reading(self._line(again, found, line_before))
         return replace(page, lines=tuple(lines[1:]))
 
-    def _result(self, page: Page, found: list[Found | float], readings: Iterator[Reading]) -> _Result:
-        read = {place: (next(readings), own) for place, own in enumerate(found) if isinstance(own, Found)}
-        texts = (
-            self._line(*read[place]) if isinstance(own, Found) else self._blank(own) for place, own in enumerate(found)
-        )
-        lines = tuple(map(Line.with_reading, page.lines, texts))
-        return _Result(replace(page, lines=lines), read if self.model.uses_words else {})
+    def _result(self, read: ReadPage) -> _Result:
+        texts = (self._line(*own) if isinstance(own, tuple) else self._blank(own) for own in read.lines)
+        page = replace(read.page, lines=tuple(map(Line.with_reading, read.page.lines, texts)))
+        kept = {place: own for place, own in enumerate(read.lines) if isinstance(own, tuple) and self.model.uses_words}
+        return _Result(page, kept)
 
     def _blank(self, confidence: float) -> Line:
         return Line("", confidence, alternatives=(Alternative("", confidence),) if self.n_best else ())
@@ -178,3 +207,19 @@ class _Reader:
         return replace(
             line, lattice=replace(lattice, vocabulary=tuple(map(self.model.script.label, lattice.vocabulary)))
         )
+
+
+def _read_by_vote(readers: Sequence[_Reader], pages: Sequence[Page]) -> list[_Result | InputError]:
+    """All read the lines that the first finds."""
+
+    def voted(first: Page) -> _Result | InputError:
+        readings = [first]
+        for reader in readers[1:] if first.lines else ():
+            (result,) = replace(reader, finder=LineFinder("line")).read([first])
+            if isinstance(result, InputError):
+                return result
+            readings.append(result.page)
+        lines = zip(*(own.lines for own in readings), strict=True)
+        return _Result(replace(first, lines=tuple(own[0].with_reading(combine(own)) for own in lines)), {})
+
+    return [own if isinstance(own, InputError) else voted(own.page) for own in readers[0].read(pages)]

@@ -4,7 +4,7 @@ Against the threshold model, noise fits no worse than a hand that the model has 
 lost. So a poor fit rejects a line only if its ink also has a shape that writing seldom has.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,14 +21,14 @@ POOR_CONFIDENCE = 0.5
 CUT_INK = 100  # of 255, at the side of the image
 
 
-def is_no_writing(writing: Writing, n_tokens: int, word_confidence: np.ndarray) -> bool:
+def is_no_writing(writing: Writing, n_tokens: int, word_confidences: Callable[[], np.ndarray]) -> bool:
     measures, (height, width) = writing.measures, writing.grey.shape
     is_rule = measures.inked_px > RULE_BODIES * measures.body_px * n_tokens
     is_texture = (width > LINE_ASPECT * height and measures.body_px > FILLED_SHARE * height) or (
         measures.body_px > max(THIN_FILLED_SHARE * height, THIN_STROKES * measures.stroke_px)
     )
-    fits_poorly = word_confidence.mean() < POOR_CONFIDENCE or measures.n_strokes > UNREAD_STROKES * n_tokens
-    return bool(is_rule or (is_texture and fits_poorly))
+    is_unread = measures.n_strokes > UNREAD_STROKES * n_tokens
+    return bool(is_rule or (is_texture and (is_unread or word_confidences().mean() < POOR_CONFIDENCE)))
 
 
 def bits_of_neighbours(writing: Writing, words: Sequence[Word]) -> list[Word]:

@@ -3,6 +3,7 @@
 import difflib
 import math
 import tomllib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Real
 from pathlib import Path
@@ -31,7 +32,7 @@ def _by_emissions(gmm: float, network: float, low: float, high: float, about: st
 
 @dataclass(frozen=True)
 class Settings:
-    emissions: str = _choice("cnn", ("cnn", "gmm", "tandem"), "What scores the frames.")
+    emissions: str = _choice("cnn", ("cnn", "gmm", "mlp", "tandem"), "What scores the frames.")
     seed: int = _number(0, 0, 2**63, "The same seed and data give the same model.")
 
     normalize: tuple[str, ...] = field(
@@ -41,6 +42,7 @@ class Settings:
     columns_per_character: float = _number(10.5, 4, 400, "The mean width that writing is scaled to.")
 
     task: str = _choice("auto", ("auto", "transcription", "classification"), "Auto classifies items that repeat.")
+    units: str = _choice("auto", ("auto", "letters", "words"), "What has an HMM. Auto takes words if each is frequent.")
 
     lengths: str = _choice("bakis", ("bakis", "fixed", "quantile"), "How a letter's states are counted.")
     states: int = _number(4, 1, 32, "States a letter, with fixed lengths.")
@@ -48,7 +50,8 @@ class Settings:
     quantile: float = _number(0.1, 0, 1, "The quantile of a letter's widths, with quantile lengths.")
     skip_cost: float = _by_emissions(10.0, 4.0, 0.5, math.inf, "Minus the log probability of skipping a state, or inf.")
 
-    features: str = _choice("gradients", ("gradients", "pixels", "geometric"), "The GMM's features.")
+    features: str = _choice("gradients", ("gradients", "pixels", "geometric"), "Of a GMM or an MLP.")
+    frames: str = _choice("window", ("window", "graphemes"), "A GMM's frames: a sliding window, or pieces of letters.")
     projection: str = _choice("lda", ("lda", "pca"), "How the GMM's features are reduced.")
     dimensions: int = _number(32, 1, 400, "The most dimensions that the projection keeps.")
     mixtures: int = _number(16, 1, 1024, "The most Gaussians a state.")
@@ -60,6 +63,7 @@ class Settings:
     passes: float | None = _number(None, 0.01, 10_000, "Of the network over the lines. Default: by the data.", float)
     mmi_share: float = _number(0.9, 0, 1, "The share of those passes, at the end, that use lattice-free MMI.")
     learning_rate: float = _number(0.01, 1e-6, 1e6, "AdamW's highest.")
+    weight_decay: float = _number(0.1, 0, 10, "AdamW's. A long run wants less.")
     dropout: float = _number(0.15, 0, 0.9, "In the layers along the line.")
     distortion: float = _number(1.0, 0, 3, "The strength of the random distortions in training.")
 
@@ -78,25 +82,34 @@ class Settings:
                 value = rule.get("gmm" if self.emissions == "gmm" else "network")
             if "range" in rule and not (value is None and setting.default is None):
                 object.__setattr__(self, name, _checked_number(name, value, rule["kind"], *rule["range"]))
+        if self.frames == "graphemes" and self.emissions != "gmm":
+            raise UsageError("Frames that are graphemes need gmm emissions.")
+        if self.units == "words" and self.task == "transcription":
+            raise UsageError("Units that are words make a classifier, so the task cannot be transcription.")
         object.__setattr__(self, "normalize", _checked_steps(self.normalize))
 
 
 def chosen_settings(config: PathLike | None, **chosen: Any) -> dict[str, Any]:
     """Those of a TOML file, overridden by those of `chosen` that are not None."""
-    values: dict[str, Any] = {}
-    if config is not None:
-        try:
-            with open_text(Path(config)) as file:
-                values = {key.replace("-", "_"): value for key, value in tomllib.loads(file.read()).items()}
-        except tomllib.TOMLDecodeError as error:
-            raise UsageError(f"{config} is not valid TOML: {error}.") from None
-    names = [setting.name for setting in fields(Settings)]
-    for name in [*values, *chosen]:
-        if name not in names:
-            where = f"{config}: " if name in values else ""
-            hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, names, 1))
-            raise UsageError(f"{where}{name} is not a setting.{hint}")
+    values = {} if config is None else {key.replace("-", "_"): own for key, own in read_toml(Path(config)).items()}
+    for given, where in (values, f"{config}: "), (chosen, ""):
+        check_names(given, [setting.name for setting in fields(Settings)], where)
     return values | {name: value for name, value in chosen.items() if value is not None}
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with open_text(path) as file:
+            return tomllib.loads(file.read())
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+
+
+def check_names(given: Iterable[str], known: Sequence[str], where: str) -> None:
+    for name in given:
+        if name not in known:
+            hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, 1))
+            raise UsageError(f"{where}{name} is not a setting.{hint}")
 
 
 def _checked_number(name: str, value: Any, kind: type, low: float, high: float) -> float:

@@ -25,7 +25,7 @@ def transcribe(model: Model, reading: Reading, found: Found, *, reject: bool) ->
         return Line("", 0.0)
     of_tokens, of_words, confidence = model.calibration.confidences(evidence)
     reject = reject and not model.classifies
-    rejects_all = reject and is_no_writing(writing, len(tokens), of_words)
+    rejects_all = reject and is_no_writing(writing, len(tokens), lambda: of_words)
     unlisted = set(np.flatnonzero(path.is_unlisted).tolist()) if model.grammar.is_closed else set()
     frames = reading.lattice.frame[np.column_stack([path.source, path.target])]
     words: list[Word] = []
@@ -38,6 +38,15 @@ def transcribe(model: Model, reading: Reading, found: Found, *, reject: bool) ->
         words = [word for word in words if word not in rejected]
         confidence = math.prod(word.confidence or 0 for word in words)
     return Line(SPACE.join(word.text for word in words), round(confidence, 4), tuple(words), tuple(rejected))
+
+
+def shows_no_writing(model: Model, reading: Reading, found: Found) -> bool:
+    """Whether `transcribe` would reject it all."""
+    if not reading.text:
+        return True
+    return not model.classifies and is_no_writing(
+        found.writing, len(reading.path.token), lambda: model.calibration.confidences(reading.evidence(model))[1]
+    )
 
 
 def with_alternatives(line: Line, model: Model, lattice: Lattice, n_best: int) -> Line:

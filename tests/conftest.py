@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -48,7 +49,7 @@ def gmm(gmm_path):
 
 @pytest.fixture(scope="session")
 def cnn(lines):
-    return hmmocr.train(lines, passes=24)
+    return hmmocr.train(lines, start="scratch", passes=24)
 
 
 @pytest.fixture(scope="session")
@@ -111,3 +112,12 @@ def schema_errors(shared):
         return sorted(error.message for error in schema.error_log)
 
     return errors
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=["--disable-background-networking"])

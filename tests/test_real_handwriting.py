@@ -21,4 +21,4 @@ def test_the_gmm_reads_washington_and_its_rates_equal_the_independent_scorer(sha
 
 def test_a_short_run_of_the_network_beats_the_gmm_on_washington(shared):
     train, valid = (shared / f"data/washington/cv1-{split}.tsv" for split in ("train", "valid"))
-    assert hmmocr.train(train, valid=valid, passes=8).provenance["tuning"]["cer"] < 6.5
+    assert hmmocr.train(train, valid=valid, start="scratch", passes=8).provenance["tuning"]["cer"] < 6.5

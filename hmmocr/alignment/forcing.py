@@ -37,7 +37,7 @@ class Forcer:
         self.model, own = model, model.topology
         unseen = left_to_right(np.array([UNSEEN_STATES]), log_skip=-2)
         moves = np.vstack([own.log_moves, unseen.log_moves]) / np.float32(model.weights.lm_weight)
-        self.topology = Topology(np.append(own.first_state, len(moves)), moves)
+        self.topology = type(own)(np.append(own.first_state, len(moves)), moves)
 
     def units(self, tokens: Sequence[str]) -> np.ndarray:
         units = self.model.units.of(tokens)

@@ -14,6 +14,7 @@ from hmmocr.image.normalization import Placement
 from hmmocr.image.width import WidthCues
 from hmmocr.line_writing import Found
 from hmmocr.model import Model
+from hmmocr.reading import score_writings
 from hmmocr.search.confidence import logistic
 from hmmocr.search.paths import best_path
 from hmmocr.text.tokens import SPACE
@@ -47,16 +48,12 @@ class LineAligner:
 
     def score(self, lines: Sequence[tuple[Found, Sequence[str]]]) -> list[Scored]:
         """Each line at the width that its tokens ask for."""
-        widths, rendered = self.model.widths, []
+        widths, scales = self.model.widths, []
         for found, tokens in lines:
             cues, fits = WidthCues.of(found.writing), bool(tokens) and "width" in self.model.settings.normalize
-            rendered.append(
-                found.writing.render(widths.fit(cues, self.model.units.of(tokens)) if fits else widths.guess(cues))
-            )
-        all_scores = self.scorer([ink for ink, _ in rendered])
-        return [
-            Scored(found, scores, own[1]) for (found, _), scores, own in zip(lines, all_scores, rendered, strict=True)
-        ]
+            scales.append(widths.fit(cues, self.model.units.of(tokens)) if fits else widths.guess(cues))
+        scored = score_writings(self.model, self.scorer, [found.writing for found, _ in lines], scales)
+        return [Scored(found, *own) for (found, _), own in zip(lines, scored, strict=True)]
 
     def with_text(self, line: Scored, tokens: Sequence[str]) -> Line | None:
         """None if the text is too long for the line."""

@@ -14,7 +14,8 @@ from hmmocr.files import PathLike
 from hmmocr.formats.inputs import Data, iter_pages, kinds_of
 from hmmocr.hmm.trellis import MAX_TOKENS
 from hmmocr.line_writing import Found, MeasuredPage, measure_page
-from hmmocr.model import Model, load
+from hmmocr.loading import load
+from hmmocr.model import Model
 from hmmocr.page_lines import LONG_TEXT, LineFinder, page_batches
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress, log, silent
@@ -25,7 +26,7 @@ from hmmocr.text.tokens import SPACE
 
 def align(
     data: Data,
-    model: Model | PathLike,
+    model: Model | PathLike | None = None,
     *,
     text: PathLike | None = None,
     kind: str = "auto",
@@ -56,7 +57,7 @@ def align(
 
 def align_lazily(
     data: Data,
-    model: Model | PathLike,
+    model: Model | PathLike | None = None,
     *,
     text: PathLike | None = None,
     kind: str = "auto",

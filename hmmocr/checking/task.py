@@ -18,7 +18,8 @@ from hmmocr.errors import InputError
 from hmmocr.files import PathLike
 from hmmocr.formats.inputs import Data, read
 from hmmocr.image.width import MAX_STRETCH
-from hmmocr.model import Model, load
+from hmmocr.loading import load
+from hmmocr.model import Model
 from hmmocr.page_lines import LineFinder
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress, log, silent

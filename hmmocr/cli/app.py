@@ -9,15 +9,16 @@ from typing import Annotated
 import typer
 
 from hmmocr import __version__
-from hmmocr.cli import commands, page_commands, truth_commands
+from hmmocr.cli import bench_commands, commands, page_commands, search_commands, synth_command, truth_commands
 from hmmocr.errors import HmmocrError, UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(commands.train, commands.recognize, commands.evaluate),
+    *(commands.train, commands.recognize, bench_commands.evaluate, bench_commands.experiment),
     *(page_commands.segment, page_commands.convert, page_commands.check),
     *(truth_commands.align, truth_commands.review),
-    *(commands.lm, commands.info),
+    *(search_commands.index, search_commands.spot, search_commands.serve),
+    *(synth_command.synth, commands.lm, commands.info),
 ):
     app.command()(command)
 

@@ -11,16 +11,22 @@ from hmmocr.cli.console import Console
 from hmmocr.cli.options import (
     Data,
     Device,
+    InsertionBonus,
     Jobs,
     Json,
     Kind,
+    Language,
     Lexicon,
     Lm,
+    LmWeight,
     Out,
     Overwrite,
     Regions,
     Reject,
+    Symbols,
+    Text,
     with_settings,
+    with_symbols,
 )
 from hmmocr.errors import UsageError
 from hmmocr.files import check_output
@@ -37,8 +43,11 @@ def train(
         list[str] | None, Option(metavar="DATA", help="Lines to tune on. Default: a tenth of the training lines.")
     ] = None,
     start: Annotated[
-        str, Option("--from", metavar="MODEL|scratch", help="With no DATA: a model to give new LMs and weights.")
-    ] = "scratch",
+        str | None, Option("--from", metavar="MODEL|scratch", help="What to start from. Default: the shipped model.")
+    ] = None,
+    text: Text = None,
+    adapt: Annotated[bool, Option("--adapt", help="With no text at all: learn from the surest readings.")] = False,
+    language: Language = "auto",
     lm_text: Annotated[list[str] | None, Option(metavar="FILE", help="More plain text for the LM.")] = None,
     lm: Lm = None,
     config: Annotated[str | None, Option(metavar="FILE", help="A TOML file of settings. Options override it.")] = None,
@@ -51,12 +60,12 @@ def train(
     jobs: Jobs = None,
     **settings: Any,
 ) -> None:
-    """Train a model on transcribed lines."""
+    """Train a model on transcribed lines, on an edition, or on its own readings."""
     with Console() as console:
         model = hmmocr.train(
-            data or (), out, valid=valid or None, start=start, lm_text=lm_text, lm=lm, config=config,
-            skip_bad=skip_bad, kind=kind, regions=regions or (), time_limit=time_limit, log=log, device=device,
-            jobs=jobs, progress=console.progress, **settings,
+            data or (), out, valid=valid or None, start=start, text=text, adapt=adapt, language=language,
+            lm_text=lm_text, lm=lm, config=config, skip_bad=skip_bad, kind=kind, regions=regions or (),
+            time_limit=time_limit, log=log, device=device, jobs=jobs, progress=console.progress, **settings,
         )  # fmt: skip
         facts = model.provenance
         messages.info(f"Wrote {out}. Lines: {facts['lines']}. Left out, wholly or in part: {facts['lines_left_out']}.")
@@ -69,13 +78,20 @@ def train(
 
 def recognize(
     data: Data,
-    model: Annotated[list[str], Option("--model", "-m", metavar="MODEL", help="A model from `hmmocr train`.")],
+    model: Annotated[
+        list[str] | None,
+        Option("--model", "-m", metavar="MODEL", help="A model or CTC posteriors; several vote. Default: the shipped."),
+    ] = None,
     out: Out = None,
     format: Annotated[
         str | None, Option(metavar="text|tsv|jsonl|alto|page|hocr|svg|slf", help="Default: by OUT's extension.")
     ] = None,
+    language: Language = "auto",
     lm: Lm = None,
     lexicon: Lexicon = None,
+    lm_weight: LmWeight = None,
+    insertion_bonus: InsertionBonus = None,
+    symbols: Symbols = None,
     reject: Reject = True,
     n_best: Annotated[
         int | None, Option(metavar="N", help="Write each line's N best texts, as TSV or JSON Lines.")
@@ -88,58 +104,22 @@ def recognize(
 ) -> None:
     """Read pages, lines or single items."""
     from hmmocr.formats.outputs import choose_format
+    from hmmocr.formats.posteriors import are_posteriors
 
-    if len(model) > 1:
-        raise UsageError("Give one model.")
+    if not model and len(data) == 1 and are_posteriors(data[0]):
+        data, model = [], data
     form = choose_format(out, format, "text" if n_best is None else "tsv")
     if n_best is not None and form not in ("tsv", "jsonl"):
         raise UsageError("--n-best needs the format tsv or jsonl.")
     with Console() as console:
         pages = hmmocr.recognize_lazily(
-            data, model[0], lm=lm, lexicon=lexicon, reject=reject, n_best=n_best, lattices=form == "slf",
+            data, [with_symbols(own, symbols) for own in model or ()], language=language, lm=lm, lexicon=lexicon,
+            lm_weight=lm_weight, insertion_bonus=insertion_bonus, reject=reject, n_best=n_best, lattices=form == "slf",
             kind=kind, regions=regions or (), device=device, jobs=jobs, on_error=console.report,
         )  # fmt: skip
-        inputs = [*data, *model, *(lm or ()), lexicon]
+        inputs = [*data, *(model or ()), symbols, *(lm or ()), lexicon]
         pages = console.watching("Reading", pages, data)
         hmmocr.write(pages, out, format=form, overwrite=overwrite, inputs=inputs, on_error=console.report)
-
-
-def evaluate(
-    data: Data,
-    model: Annotated[list[str] | None, Option("--model", "-m", metavar="MODEL", help="A model to read with.")] = None,
-    hypotheses: Annotated[list[str] | None, Option(metavar="OUT", help="Readings as TSV, ALTO or PAGE.")] = None,
-    lm: Lm = None,
-    lexicon: Lexicon = None,
-    reject: Reject = True,
-    kind: Kind = "auto",
-    regions: Regions = None,
-    as_json: Json = False,
-    device: Device = "cpu",
-    jobs: Jobs = None,
-) -> None:
-    """Measure error rates and accuracy."""
-    systems = [*(("model", name) for name in model or ()), *(("hypotheses", name) for name in hypotheses or ())]
-    if not systems:
-        raise UsageError("Give a model (-m) or a file of readings (--hypotheses) to evaluate.")
-    for source, name in systems:
-        system: dict[str, Any] = {source: name}
-        if source == "model" or not model:
-            system |= {"lm": lm, "lexicon": lexicon, "reject": reject}
-        with Console() as console:
-            rates = hmmocr.evaluate(
-                data,
-                **system,
-                kind=kind,
-                regions=regions or (),
-                device=device,
-                jobs=jobs,
-                on_error=console.report,
-                progress=console.progress,
-            )
-            console.clear()
-            counts = f"{rates.lines} lines, {rates.characters} characters, {rates.missing} lines missing"
-            plain = f"{name}: CER {rates.cer:.2f}%, WER {rates.wer:.2f}%, accuracy {rates.accuracy:.2f}% ({counts})"
-            print(json.dumps({"system": name, **vars(rates)}) if as_json else plain)
 
 
 def lm(
@@ -176,7 +156,7 @@ def lm(
 
 
 def info(
-    model: Annotated[str, Argument(metavar="MODEL")],
+    model: Annotated[str | None, Argument(metavar="MODEL", help="Default: the shipped model.")] = None,
     as_json: Json = False,
     arpa: Annotated[str | None, Option(metavar="FILE", help="Also write the model's LM in ARPA format.")] = None,
 ) -> None:

@@ -23,8 +23,9 @@ MIN_GAIN = 0.02  # before this share is done, the time left would be mostly star
 class Console(logging.Handler):
     """In a terminal, one line that is redrawn; in a log, a line now and then. Use it in a `with` block."""
 
-    def __init__(self) -> None:
+    def __init__(self, failures: str = "Items that could not be read") -> None:
         super().__init__()
+        self.failures = failures
         self.is_terminal, self.n_errors = sys.stderr.isatty(), 0
         self.started = time.monotonic()
         self.next_update = self.started + QUIET_SECONDS
@@ -39,7 +40,7 @@ class Console(logging.Handler):
         log.removeHandler(self)
         self._write("Interrupted.\n" if failure is KeyboardInterrupt else "")
         if failure is None and self.n_errors:
-            self._write(f"Items that could not be read: {self.n_errors}.\n")
+            self._write(f"{self.failures}: {self.n_errors}.\n")
             raise typer.Exit(1)
 
     def emit(self, record: logging.LogRecord) -> None:

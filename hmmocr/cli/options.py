@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+import hmmocr
 from hmmocr.settings import Settings
 
 Data = Annotated[
@@ -15,12 +16,19 @@ Data = Annotated[
         metavar="DATA", help="Images, PDF, ALTO, PAGE, manifests, corpora, or folders and ZIP files of these."
     ),
 ]
+OneModel = Annotated[str | None, typer.Option("--model", "-m", metavar="MODEL", help="Default: the shipped model.")]
+Language = Annotated[
+    str, typer.Option(metavar="CODE", help="Which of a model's LMs to use, such as fr. Auto picks one for each page.")
+]
+Port = Annotated[int, typer.Option(metavar="N", help="Default: any free one.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all, up to 8.")]
 Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where the network runs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Lm = Annotated[
     list[str] | None,
-    typer.Option(metavar="FILE", help="An ARPA n-gram of characters or of words. Give it twice for one of each."),
+    typer.Option(
+        metavar="FILE", help="An ARPA n-gram of characters or of words, one of each, or a model to take them from."
+    ),
 ]
 Out = Annotated[
     str | None, typer.Option("--out", "-o", metavar="OUT", help="A file or a folder. Default: standard output.")
@@ -31,7 +39,20 @@ Regions = Annotated[
     list[str] | None, typer.Option(metavar="TYPE,...", help="Only zones of these types, such as MainZone.")
 ]
 Lexicon = Annotated[str | None, typer.Option(metavar="FILE", help="Read only these entries, one on each line.")]
+LmWeight = Annotated[float | None, typer.Option(metavar="N", help="Default: the model's.")]
+InsertionBonus = Annotated[float | None, typer.Option(metavar="N", help="For each character. Default: the model's.")]
+Symbols = Annotated[str | None, typer.Option(metavar="FILE", help="Names the columns of CTC posteriors.")]
+Text = Annotated[
+    str | None,
+    typer.Option(metavar="FILE_OR_FOLDER", help="An edition as text, TEI or DOCX: one file, or one for each page."),
+]
 Reject = Annotated[bool, typer.Option(help="Leave out words that are not in the lexicon, and ink that is no writing.")]
+
+
+def with_symbols(model: str | None, symbols: str | None) -> Any:
+    from hmmocr.formats.posteriors import are_posteriors
+
+    return hmmocr.load_posteriors(model, symbols) if model and symbols and are_posteriors(model) else model
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,26 +1,33 @@
 """The commands that make ground truth."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
 
 import hmmocr
 from hmmocr.cli.console import Console
-from hmmocr.cli.options import Data, Device, Jobs, Kind, Out, Overwrite, Regions
-from hmmocr.errors import HmmocrError
+from hmmocr.cli.options import (
+    Data,
+    Device,
+    Jobs,
+    Kind,
+    OneModel,
+    Out,
+    Overwrite,
+    Port,
+    Regions,
+    Symbols,
+    Text,
+    with_symbols,
+)
+from hmmocr.cli.serving import serve_until_interrupted, web_extra
 from hmmocr.progress import log
-
-Text = Annotated[
-    str | None,
-    Option(metavar="FILE_OR_FOLDER", help="An edition as text, TEI or DOCX: one file, or one for each page."),
-]
 
 
 def align(
     data: Data,
-    model: Annotated[str, Option("--model", "-m", metavar="MODEL", help="A model from `hmmocr train`.")],
+    model: OneModel = None,
     out: Out = None,
     format: Annotated[
         str | None,
@@ -32,6 +39,7 @@ def align(
     ] = None,
     unit: Annotated[str, Option(metavar="lines|words", help="What is kept or left out, and gets an image.")] = "lines",
     spelling: Annotated[str, Option(metavar="page|edition", help="Whose spelling the lines are written in.")] = "page",
+    symbols: Symbols = None,
     kind: Kind = "auto",
     regions: Regions = None,
     overwrite: Overwrite = False,
@@ -45,8 +53,8 @@ def align(
 
         def aligned() -> Iterator["hmmocr.Page"]:
             pages = hmmocr.align_lazily(
-                data, model, text=text, kind=kind, regions=regions or (), device=device, jobs=jobs,
-                on_error=console.report, progress=console.progress,
+                data, with_symbols(model, symbols), text=text, kind=kind, regions=regions or (), device=device,
+                jobs=jobs, on_error=console.report, progress=console.progress,
             )  # fmt: skip
             yield from console.watching("Aligning", pages, data)
 
@@ -65,22 +73,18 @@ def review(
     text: Text = None,
     kind: Kind = "auto",
     regions: Regions = None,
-    port: Annotated[int, Option(metavar="N", help="Default: any free one.")] = 0,
+    port: Port = 0,
     jobs: Jobs = None,
 ) -> None:
     """Correct and accept lines in a browser, the least sure first."""
-    try:
-        from hmmocr.web.server import serve
-    except ImportError as error:
-        raise HmmocrError(f"The review page needs {error.name}. Install hmmocr with the extra web.") from None
+    with web_extra():
+        from hmmocr.web.review import review_app
     from hmmocr.review.task import open_review
-    from hmmocr.web.review import review_app
 
     with Console() as console:
         session = open_review(
             data, model, out=out, text=text, kind=kind, regions=regions or (), jobs=jobs,
             on_error=console.report, progress=console.progress,
         )  # fmt: skip
-        log.info(f"Edits are saved to {session.file.path}. Open this address, and press Ctrl-C here when you are done:")
-        with suppress(KeyboardInterrupt):
-            serve(review_app(session), port, lambda address: print(address, flush=True))
+        log.info(f"Edits are saved to {session.file.path}.")
+        serve_until_interrupted(review_app(session), port)

@@ -1,15 +1,13 @@
 """An image for each line, with its text as PyLaia or kraken takes it, and a manifest for hmmocr."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
-from hmmocr.document import Line
 from hmmocr.files import replacing
-from hmmocr.formats.corpora.pylaia import SPACE_NAME, table_row
+from hmmocr.formats.corpora.pylaia import SPACE_NAME, line_stem, table_row
 from hmmocr.formats.corpora.transcripts import TRANSCRIPT_SUFFIX
 from hmmocr.formats.destination import Destination
 from hmmocr.page_lines import CutPage
@@ -18,7 +16,6 @@ from hmmocr.text.tokens import SPACE, clean
 
 LINE_SETS = "pylaia", "kraken"
 PYLAIA_HEIGHT = 128  # its network takes one height
-MAX_STEM = 60  # characters, of up to four bytes each
 
 
 class _Saved(NamedTuple):
@@ -64,15 +61,10 @@ def _save_images(pages: Iterable[CutPage], folder: Path, engine: str, destinatio
             if cut is None:
                 log.warning(f"{page.label_of(line)} is left out: it has no polygon, baseline or box on the page.")
                 continue
-            image, name = Image.fromarray(cut.grey), Path(f"{destination.stem(page, _stem(page.stem, line))}.png")
+            image, name = Image.fromarray(cut.grey), Path(f"{destination.stem(page, line_stem(page.stem, line))}.png")
             if engine == "pylaia":
                 width, name = max(1, round(image.width * PYLAIA_HEIGHT / image.height)), "images" / name
                 image = image.resize((width, PYLAIA_HEIGHT), Image.Resampling.BICUBIC)
             with replacing(destination.checked(folder / name, page), binary=True) as file:
                 image.save(file, "PNG", compress_level=3)
             yield _Saved(name, line.text, clean(page.stem if page.has_layout else page.group))
-
-
-def _stem(page_stem: str, line: Line) -> str:
-    """PyLaia's tables part at spaces, and kraken takes everything after a dot for the extension."""
-    return re.sub(r"[^\w-]", "_", f"{page_stem[-MAX_STEM:]}_{line.id[-MAX_STEM:]}" if line.id else page_stem)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hmmocr.emissions.mixtures import Mixtures
-from hmmocr.emissions.scorer import Scorer
-from hmmocr.errors import UsageError
+from hmmocr.emissions.scorer import Scorer, needs_cpu
 from hmmocr.features.extraction import extract
 from hmmocr.features.projection import Projection
 from hmmocr.nn.devices import open_device
@@ -18,9 +17,10 @@ class GmmEmissions:
     """The name of a feature set, or a network with no head."""
     projection: Projection
     mixtures: Mixtures
+    frames: str = "window"
 
     def scorer(self, device: str) -> Scorer:
-        describe = feature_extractor(self.features, device)
+        describe = feature_extractor(self.features, device, self.frames)
         return lambda inks: [self.mixtures.scores(self.projection.apply(own)) for own in describe(inks)]
 
     def summary(self) -> dict[str, Any]:
@@ -29,10 +29,9 @@ class GmmEmissions:
         return {**source, "dimensions": n_dimensions, "gaussians": n_gaussians}
 
 
-def feature_extractor(features: str | Network, device: str) -> Scorer:
+def feature_extractor(features: str | Network, device: str, frames: str = "window") -> Scorer:
     """From lines of ink to their [frame, feature] matrices."""
     if not isinstance(features, str):
         return Runner(features, open_device(device))
-    if device != "cpu":
-        raise UsageError(f"GMM emissions run only on the device cpu, not on {device}.")
-    return lambda inks: [extract(ink, features) for ink in inks]
+    needs_cpu(device)
+    return lambda inks: [extract(ink, features, frames) for ink in inks]

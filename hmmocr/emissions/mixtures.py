@@ -10,7 +10,7 @@ import numpy as np
 from hmmocr.kernels import finite_kernel
 
 BLOCK_SCORES = 1 << 17  # Gaussians × frames at a time, so that a block stays in the CPU's cache
-NEGLIGIBLE = np.float32(-40)  # exp() of less would change no sum, and reach slow denormal numbers
+NEGLIGIBLE = np.float32(-16)  # exp() of less would change no sum
 
 
 class Mixture(NamedTuple):
@@ -58,10 +58,8 @@ class Mixtures:
         expanded, out = expand(frames), np.empty((len(frames), len(first) - 1), np.float32)
         n_blocks = -(-len(frames) // max(128, BLOCK_SCORES // len(coefficients)))
         for block, block_out in zip(np.array_split(expanded, n_blocks), np.array_split(out, n_blocks), strict=True):
-            densities = coefficients @ block.T
             peaks, sums = np.empty((2, len(first) - 1, len(block)), np.float32)
-            _subtract_peaks(densities, first, peaks)
-            _add_up(np.exp(densities, out=densities), first, sums)
+            _add_up(coefficients @ block.T, first, peaks, sums)
             np.add(np.log(sums, out=sums), peaks, out=sums)
             block_out[:] = sums.T
         return out
@@ -72,26 +70,27 @@ class Mixtures:
 
 
 @finite_kernel
-def _subtract_peaks(densities: np.ndarray, first: np.ndarray, peaks: np.ndarray) -> None:
+def _add_up(log_densities: np.ndarray, first: np.ndarray, peaks: np.ndarray, sums: np.ndarray) -> None:
+    """For each state and frame: the highest log density, and the sum of the densities relative to it."""
     for state in range(len(peaks)):
-        peak = peaks[state]
-        peak[:] = np.float32(-1e30)
+        peak, total = peaks[state], sums[state]
+        peak[:], total[:] = np.float32(-1e30), 0
         for gaussian in range(first[state], first[state + 1]):
-            row = densities[gaussian]
+            row = log_densities[gaussian]
             for frame in range(len(peak)):
                 peak[frame] = max(peak[frame], row[frame])
         for gaussian in range(first[state], first[state + 1]):
-            row = densities[gaussian]
+            row = log_densities[gaussian]
             for frame in range(len(peak)):
-                row[frame] = max(row[frame] - peak[frame], NEGLIGIBLE)
+                total[frame] += _exp(max(row[frame] - peak[frame], NEGLIGIBLE))
 
 
 @finite_kernel
-def _add_up(densities: np.ndarray, first: np.ndarray, sums: np.ndarray) -> None:
-    for state in range(len(sums)):
-        total = sums[state]
-        total[:] = 0
-        for gaussian in range(first[state], first[state + 1]):
-            row = densities[gaussian]
-            for frame in range(len(total)):
-                total[frame] += row[frame]
+def _exp(x: np.float32) -> np.float32:
+    """From `NEGLIGIBLE` to 0, as the sixteenth power of a series. Unlike the library's, it vectorises."""
+    y, power = x * np.float32(1 / 16), np.float32(1 / 120)
+    for factor in np.float32(1 / 24), np.float32(1 / 6), np.float32(1 / 2), np.float32(1), np.float32(1):
+        power = power * y + factor
+    for _ in range(4):
+        power *= power
+    return power

@@ -1,125 +1,116 @@
-"""Scoring a model, or a file of readings, against transcripts."""
+"""Scoring models, and the readings of any engine, against transcripts."""
 
 import os
-import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from hmmocr.document import Page
 from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
-from hmmocr.evaluation.error_rates import ErrorRates, error_rates
-from hmmocr.files import PathLike, Paths
+from hmmocr.evaluation.comparison import Comparison, System
+from hmmocr.evaluation.error_rates import ErrorRates, Normalization
+from hmmocr.evaluation.hypotheses import readings_for
+from hmmocr.evaluation.pairing import Pair, pairs_of
 from hmmocr.formats.inputs import Data, read
-from hmmocr.progress import Progress, log, silent
+from hmmocr.formats.texts import text_lines
+from hmmocr.progress import Progress, log, part, silent
+from hmmocr.text.words import split_words
 
 if TYPE_CHECKING:
-    from hmmocr.language import Entries
-    from hmmocr.model import Model
+    from hmmocr.recognition import Models
 
 
-def evaluate(
+def evaluate(data: Data, *, model: "Models" = None, hypotheses: Data | None = None, **options: Any) -> ErrorRates:
+    """Score one system: `hypotheses`, or else `model`'s readings of `data`. The options are those of `compare`."""
+    if model is not None and hypotheses is not None:
+        raise UsageError("Give either a model or hypotheses to evaluate. To score both, use compare.")
+    system = {"models": {"model": model}} if hypotheses is None else {"hypotheses": {"hypotheses": hypotheses}}
+    return compare(data, **system, **options).systems[0].rates
+
+
+def compare(
     data: Data,
     *,
-    model: "Model | PathLike | None" = None,
-    hypotheses: Data | None = None,
-    lm: Paths = (),
-    lexicon: "Entries | None" = None,
-    reject: bool = True,
-    kind: str = "auto",
+    models: "Sequence[Models] | Mapping[str, Models]" = (),
+    hypotheses: Sequence[Data] | Mapping[str, Data] = (),
+    ignore_case: bool = False,
+    ignore_punctuation: bool = False,
+    unicode: str = "NFC",
+    vocabulary: Data = (),
+    seed: int = 0,
     regions: Collection[str] = (),
-    device: str = "cpu",
-    jobs: int | None = None,
     on_error: ErrorHandler = stop,
     progress: Progress = silent,
-) -> ErrorRates:
-    """Score `model`'s readings of `data`, or `hypotheses`: readings as TSV, CSV, ALTO or PAGE, or as pages.
+    **reading: Any,
+) -> Comparison:
+    """Score several systems on the same lines. A mapping gives them names, and a list of models is one vote.
 
-    Lines with no transcript, or an empty one, are named and left out. A page whose lines are not the
-    reference's is scored as one text.
+    `hypotheses` are pages, TSV or CSV tables, ALTO or PAGE, text files, or PyLaia's tables. Words count as known
+    if they are in the text `vocabulary`, or else in the first model's. `reading` are options of `recognize`.
     """
-    if (model is None) == (hypotheses is None):
-        raise UsageError("Give either a model or hypotheses to evaluate.")
-    if model is None and (lm or lexicon is not None):
+    normalization, named, given = (
+        Normalization(ignore_case, ignore_punctuation, unicode),
+        _named(models),
+        _named(hypotheses),
+    )
+    if not (named or given):
+        raise UsageError("Give a model or hypotheses to evaluate.")
+    if not named and (reading.get("lm") or reading.get("lexicon") is not None):
         raise UsageError("An LM or a lexicon needs a model to read with.")
+    pages, words = (
+        references(data, regions, on_error),
+        {word for line in text_lines(vocabulary) for word in split_words(line)},
+    )
+    others = [
+        System(name, paired(pages, readings_for(pages, own, on_error), on_error), normalization)
+        for name, own in given.items()
+    ]
+    systems = []
+    for place, (name, own) in enumerate(named.items()):
+        shown = part(progress, place / len(named), (place + 1) / len(named))
+        guesses, warnings, known = _read_with(own, pages, reading, on_error, shown)
+        systems.append(System(name, paired(pages, guesses, on_error), normalization, warnings))
+        words = words or set(known)
+        for warning in warnings:
+            log.warning(f"{name}: {warning}")
+    knows: Callable[[str], bool] = set(map(normalization, words)).__contains__
+    return Comparison(systems + others, knows if words else None, seed)
+
+
+def references(data: Data, regions: Collection[str] = (), on_error: ErrorHandler = stop) -> list[Page]:
+    """Lines with no transcript, or an empty one, are named here, and never scored."""
     pages = [own.unreviewed() for page in read(data, regions=regions, on_error=on_error) if (own := page.reviewed())]
     if not any(page.text for page in pages):
         raise InputError("The data has no transcripts to compare with.")
-    if hypotheses is not None:
-        guesses = _match(pages, read(hypotheses))
-    else:
-        from hmmocr.recognition import recognize_lazily  # scoring a file need not wait for Numba
-
-        assert model is not None
-        found = {}
-        readings = recognize_lazily(
-            pages, model, lm=lm, lexicon=lexicon, reject=reject, kind=kind, device=device, jobs=jobs, on_error=on_error
-        )
-        for page in readings:
-            found[id(page.image)] = page
-            progress("Reading", len(found) / len(pages))
-        guesses = [found.get(id(page.image)) for page in pages]
-    for page, guess in zip(pages, guesses, strict=True):
-        if not page.text:
-            log.warning(f"{page.label} is not scored: it has no transcript.")
-        elif guess is None:
-            log.warning(f"{page.label} has no reading, so all of its text counts as wrong.")
-    return error_rates(
-        pair for page, guess in zip(pages, guesses, strict=True) if page.text for pair in _pairs(page, guess)
-    )
+    for page in pages:
+        for label in [page.label_of(own) for own in page.lines if not own.text] if page.text else [page.label]:
+            log.warning(f"{label} is not scored: it has no transcript.")
+    return pages
 
 
-def _pairs(page: Page, guess: Page | None) -> Iterator[tuple[str, str | None]]:
-    texts = {} if guess is None else {line.id: line.text or "" for line in guess.lines}
-    if guess is not None and not any(line.id in texts for line in page.lines):
-        yield page.text or "", guess.text or ""
-        return
-    for line in page.lines:
-        if not line.text:
-            log.warning(f"{page.label_of(line)} is not scored: it has no transcript.")
-            continue
-        if guess is not None and line.id not in texts:
-            log.warning(f"{page.label_of(line)} has no reading, so all of its text counts as wrong.")
-        yield line.text, texts.get(line.id)
+def paired(pages: Sequence[Page], guesses: Sequence[Page | None], on_error: ErrorHandler = stop) -> list[Pair]:
+    return [
+        pair for page, own in zip(pages, guesses, strict=True) if page.text for pair in pairs_of(page, own, on_error)
+    ]
 
 
-def _match(pages: Sequence[Page], hypotheses: Sequence[Page]) -> list[Page | None]:
-    """Each page's reading. A reading belongs to the one image whose path ends most like its name."""
-    by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for index, page in enumerate(pages):
-        for ending in _endings(os.path.abspath(page.image) if isinstance(page.image, Path) else page.name):
-            by_ending[ending].append(index)
-        by_ending["", page.name].append(index)
-        by_ending["stem", page.stem].append(index)
-    guesses: list[Page | None] = [None] * len(pages)
-    strays = []
-    for hypothesis in hypotheses:
-        if hypothesis.text is None and not hypothesis.has_layout:
-            raise InputError(f'{hypothesis.label} has no text. Hypotheses are a table with "image" and "text".')
-        endings = _endings(hypothesis.name)
-        # Many corpora reuse file names from folder to folder, so a name that has a folder must match in it.
-        keys = [("", hypothesis.name), *endings[: max(1, len(endings) - 1)]]
-        keys += [("stem", hypothesis.stem), endings[-1]] * (hypothesis.source is not None)
-        matches = next((by_ending[key] for key in keys if key in by_ending), [])
-        if len({pages[index].name for index in matches}) > 1:
-            raise InputError(f"{hypothesis.label} matches several images. Give more of its path.")
-        free = [index for index in matches if guesses[index] is None]
-        if free:
-            guesses[free[0]] = hypothesis
-        elif matches:
-            raise InputError(f"{hypothesis.label} is a second reading of the same image.")
-        else:
-            strays.append(hypothesis)
-    if strays:
-        message = f"{len(strays)} of {len(hypotheses)} readings match no image, such as {strays[0].label}."
-        if len(strays) == len(hypotheses):
-            raise InputError(message)
-        log.warning(message)
-    return guesses
+def _named(systems: Any) -> dict[str, Any]:
+    if isinstance(systems, Mapping):
+        return dict(systems)
+    listed = [systems] if isinstance(systems, str | os.PathLike) else systems
+    return {str(own) if isinstance(own, str | os.PathLike) else f"system {at}": own for at, own in enumerate(listed, 1)}
 
 
-def _endings(name: str) -> list[tuple[str, ...]]:
-    """The tails of a path, longest first."""
-    parts = Path(unicodedata.normalize("NFC", name).replace("\\", "/")).parts
-    return [parts[start:] for start in range(len(parts))]
+def _read_with(
+    system: "Models", pages: list[Page], options: dict[str, Any], on_error: ErrorHandler, progress: Progress
+) -> tuple[list[Page | None], list[str], Sequence[str]]:
+    """The readings, what the models have seen of the pages, and their words."""
+    from hmmocr.evaluation.leaks import leaks  # scoring a file need not wait for Numba
+    from hmmocr.recognition import load_all, recognize_lazily, with_language
+
+    models, found = load_all(system), {}
+    for page in recognize_lazily(pages, models, on_error=on_error, **options):
+        found[id(page.image)] = page
+        progress("Reading", len(found) / len(pages))
+    models = [with_language(own, options.get("lm"), None, True)[0] for own in models]
+    warnings = list(dict.fromkeys(warning for own in models for warning in leaks(own, pages)))
+    return [found.get(id(page.image)) for page in pages], warnings, models[0].words.tokens if models[0].words else ()

@@ -7,9 +7,9 @@ import numpy as np
 
 from hmmocr.features.geometric import geometric_features
 from hmmocr.features.gradients import gradient_histograms
+from hmmocr.features.graphemes import grapheme_edges, grapheme_features
 from hmmocr.features.windows import pixel_features, stack_frames
-
-FRAME_COLUMNS = 2
+from hmmocr.image.normalization import FRAME_COLUMNS
 
 
 class FeatureSet(NamedTuple):
@@ -27,7 +27,14 @@ FEATURE_SETS = {
 }
 
 
-def extract(ink: np.ndarray, name: str) -> np.ndarray:
-    """Float32 [n_columns // FRAME_COLUMNS, n_features] from uint8 ink."""
+def frame_edges(ink: np.ndarray, frames: str) -> np.ndarray:
+    """[n_frames + 1], in columns."""
+    return grapheme_edges(ink) if frames == "graphemes" else np.arange(0, ink.shape[1] + 1, FRAME_COLUMNS)
+
+
+def extract(ink: np.ndarray, name: str, frames: str = "window") -> np.ndarray:
+    """Float32 [n_frames, n_features] from uint8 ink."""
     features = FEATURE_SETS[name]
+    if frames == "graphemes":
+        return grapheme_features(features.describe(ink, 1), grapheme_edges(ink))
     return stack_frames(features.describe(ink, FRAME_COLUMNS), features.window)

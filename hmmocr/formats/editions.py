@@ -71,6 +71,13 @@ def read_edition(path: Path) -> list[EditionWord]:
         return _words((line, line) for line in file)
 
 
+def edition_lines(path: Path) -> Iterator[str]:
+    """Of a file, or of the files in a folder, as the pages would spell them."""
+    files = [own for own in sorted(path.rglob("[!.~]*")) if own.suffix.lower() in SUFFIXES] if path.is_dir() else [path]
+    for words in map(read_edition, files):
+        yield from "".join(own.as_written + " \n"[own.ends_line] for own in words).splitlines()
+
+
 def _words(pieces: Iterator[tuple[str, str]]) -> list[EditionWord]:
     """From stretches of text as edited and as written. Where the two differ, they stay within one word."""
     words, edited, written, is_glued = [], "", "", False

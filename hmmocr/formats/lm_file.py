@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from platformdirs import user_cache_path
 
@@ -25,6 +26,20 @@ CACHED_FILES = 4
 @dataclass(frozen=True)
 class _Parsed:
     lm: NGram | Lexicon
+
+
+class ModelLms(NamedTuple):
+    lm: NGram
+    lexicon: Lexicon | None
+    weights: dict[str, Any]
+
+
+def lms_of_model(path: PathLike) -> list[NGram | Lexicon]:
+    """Those that a model file searches with, if it is one."""
+    if not _head(path)[8:].startswith(b'{"__metadata__"'):
+        return []
+    lm, lexicon, weights = load_record(ModelLms, path)
+    return [lm, lexicon] if lexicon and not lexicon.is_closed and weights["unlisted_share"] < 1 else [lm]
 
 
 def is_kenlm_binary(path: PathLike) -> bool:

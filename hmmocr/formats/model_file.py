@@ -4,6 +4,7 @@ The types to rebuild come from the records' annotations. The file names no code 
 """
 
 import dataclasses
+import hashlib
 import json
 import zlib
 from pathlib import Path
@@ -17,7 +18,7 @@ from safetensors import SafetensorError, safe_open
 from hmmocr.errors import InputError, UsageError
 from hmmocr.files import PathLike, replacing
 
-FORMAT_VERSION = 2  # the fields that version 1 lacks have defaults that read as it did
+FORMAT_VERSION = 3  # the fields that earlier versions lack have defaults that read as they did
 METADATA_KEY = "hmmocr"
 
 Record = TypeVar("Record")
@@ -29,6 +30,15 @@ def save_record(record: object, path: PathLike) -> None:
     header = {"format_version": FORMAT_VERSION, "crc32": _checksum(content, tensors), "content": content}
     with replacing(path, binary=True) as file:
         file.write(safetensors.numpy.save(tensors, {METADATA_KEY: json.dumps(header)}))
+
+
+def digest_of(record: object) -> str:
+    """The same for records of the same content."""
+    tensors: dict[str, np.ndarray] = {}
+    digest = hashlib.sha256(json.dumps(_encode(record, "", tensors)).encode())
+    for tensor in tensors.values():
+        digest.update(tensor.data)
+    return digest.hexdigest()
 
 
 def load_record(kind: type[Record], path: PathLike) -> Record:
@@ -77,10 +87,10 @@ def _decode(kind: Any, value: Any, tensors: dict[str, np.ndarray]) -> Any:
     if kind is np.ndarray:
         return tensors[value]
     if isinstance(kind, UnionType) and isinstance(value, dict):  # records are told apart by their fields
-        kind = {frozenset(_field_names(option)): option for option in get_args(kind)}[frozenset(value)]
+        kind = {set(value) <= set(_field_names(option)): option for option in get_args(kind)}[True]
     if _field_names(kind):
         hints = get_type_hints(kind)
-        return kind(**{name: _decode(hints[name], item, tensors) for name, item in value.items()})
+        return kind(**{name: _decode(hints[name], item, tensors) for name, item in value.items() if name in hints})
     if get_origin(kind) is tuple:
         return tuple(_decode(get_args(kind)[0], item, tensors) for item in value)
     return value

@@ -3,24 +3,20 @@
 import json
 import os
 import sqlite3
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hmmocr.document import Box, Frame, Glyph, LayoutSource, Line, Page, Region, Word
+from hmmocr.document import Box, Glyph, LayoutSource, Line, Page, Region, Word
 from hmmocr.errors import HmmocrError, InputError, UsageError
-from hmmocr.files import FilePath
-from hmmocr.formats.folders import open_zip
+from hmmocr.formats.database import FileNames, Format
 
 SUFFIX = ".review"
-APPLICATION_ID, FORMAT_VERSION = 0x686D6D72, 1
+FORMAT = Format("review", 0x686D6D72, 1)
 UNDO_STEPS = 500
-SCHEMA = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+SCHEMA = """
 CREATE TABLE pages (number INTEGER PRIMARY KEY, revision INTEGER, facts TEXT, regions TEXT, source BLOB);
 CREATE TABLE lines (
     page INTEGER, place INTEGER, id TEXT, confidence REAL, accepted INTEGER, content TEXT, PRIMARY KEY (page, place)
@@ -45,15 +41,9 @@ class ReviewFile:
     """Every change is one transaction, and is on the disk when its method returns."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.archives = path, dict[Path, zipfile.Path]()
+        self.path, self.names = path, FileNames(path)
         with self._transaction() as database:
-            kind, version = (
-                database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
-            )
-        if kind != APPLICATION_ID:
-            raise InputError(f"{path} is not an hmmocr review.")
-        if version > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer hmmocr, so upgrade hmmocr to open it.")
+            FORMAT.check(database, path)
 
     @classmethod
     def create(cls, path: Path, pages: Iterable[Page]) -> "ReviewFile":
@@ -61,10 +51,10 @@ class ReviewFile:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with closing(sqlite3.connect(draft)) as database:
-                database.executescript(SCHEMA)
+                database.executescript(FORMAT.pragmas + SCHEMA)
             with cls(draft)._transaction() as database:
                 for number, page in enumerate(pages):
-                    row = number, json.dumps(_facts(page, path.parent)), page.source and page.source.content
+                    row = number, json.dumps(_facts(page, FileNames(path))), page.source and page.source.content
                     database.execute("INSERT INTO pages VALUES (?, 0, ?, '', ?)", row)
                     _store(database, number, [_plain(line) for line in page.lines], json.dumps(page.regions))
             draft.replace(path)
@@ -85,9 +75,10 @@ class ReviewFile:
         if row is None:
             raise UsageError(f"There is no page {number}.")
         revision, facts, regions, content = row[0], json.loads(row[1]), json.loads(row[2]), row[3]
-        image: Any = self._file(facts["image"])
-        image = Frame(image, *facts["frame"]) if facts["frame"] else image
-        source = content and LayoutSource(self._file(facts["source"]), facts["dialect"], content, tuple(facts["scale"]))
+        image = self.names.image(facts)
+        source = content and LayoutSource(
+            self.names.file(facts["source"]), facts["dialect"], content, tuple(facts["scale"])
+        )
         regions = tuple(Region(id, _points(polygon), kind) for id, polygon, kind in regions)
         size = facts["size"] and tuple(facts["size"])
         return Page(
@@ -155,30 +146,14 @@ class ReviewFile:
         except sqlite3.Error as error:
             raise InputError(f"The review {self.path} cannot be used: {error}.") from None
 
-    def _file(self, stored: list[str]) -> FilePath:
-        path = Path(os.path.normpath(self.path.resolve().parent / stored[0]))
-        if len(stored) > 1 and path not in self.archives:
-            self.archives[path] = open_zip(path)
-        return self.archives[path] / stored[1] if len(stored) > 1 else path
 
-
-def _facts(page: Page, folder: Path) -> dict[str, Any]:
-    """Files are named from the review's folder, so that both can move together."""
-
-    def stored(file: object) -> list[str]:
-        if isinstance(file, zipfile.Path):
-            return [*stored(Path(str(file.root.filename))), file.at]
-        if not isinstance(file, Path):
-            raise UsageError(f"{page.label} is no file, and a review must be able to open its images again.")
-        return [Path(os.path.relpath(file.parent.resolve() / file.name, folder.resolve())).as_posix()]
-
-    image, frame = (page.image.file, page.image[1:]) if isinstance(page.image, Frame) else (page.image, None)
-    facts = {"name": page.name, "group": page.group, "size": page.size, "image": stored(image), "frame": frame}
-    return facts | (
-        {"source": stored(page.source.file), "dialect": page.source.dialect, "scale": page.source.px_per_unit}
-        if page.source
-        else {}
-    )
+def _facts(page: Page, names: FileNames) -> dict[str, Any]:
+    if (image := names.stored_image(page.image)) is None:
+        raise UsageError(f"{page.label} is no file, and a review must be able to open its images again.")
+    facts = {"name": page.name, "group": page.group, "size": page.size, **image}
+    if source := page.source:
+        facts |= {"source": names.stored(source.file), "dialect": source.dialect, "scale": source.px_per_unit}
+    return facts
 
 
 def _store(database: sqlite3.Connection, number: int, lines: list[dict[str, Any]], regions: str) -> None:

@@ -32,6 +32,16 @@ class Topology(NamedTuple):
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
 
+class CtcTopology(Topology):
+    """A unit is a label's state and a blank's. The blank may be skipped, unless the same label follows."""
+
+    @classmethod
+    def of(cls, n_labels: int) -> "CtcTopology":
+        log_moves = np.zeros((1 + 2 * n_labels, 3), np.float32)
+        log_moves[::2, SKIP] = -np.inf
+        return cls(np.append(0, np.arange(1, len(log_moves) + 1, 2)).astype(np.int32), log_moves)
+
+
 def left_to_right(lengths: np.ndarray, *, log_skip: float, stay: float | np.ndarray = 0.5) -> Topology:
     """Units with these numbers of states.
 
@@ -61,6 +71,11 @@ def chain_graph(topology: Topology, units: np.ndarray) -> Graph:
     initial, final = np.full((2, n_states), -np.inf)
     initial[0], graph = 0, Graph(first_arc, target, weight, column, initial, final)
     _fill_chain(topology.first_state, topology.log_moves, units.astype(np.int32), graph)
+    if isinstance(topology, CtcTopology):
+        starts, is_label = topology.lengths[units].cumsum()[:-1] - 2, topology.lengths[units[:-1]] == 2
+        weight[first_arc[starts[is_label & (units[:-1] == units[1:])]] + SKIP] = -np.inf
+        # A last blank and the margin after it would count one path several times.
+        weight[first_arc[starts[is_label & (units[1:] == MARGIN_UNIT)]] + NEXT] = -np.inf
     return Graph(first_arc, target[: first_arc[-1]], weight[: first_arc[-1]], column, initial, final)
 
 
@@ -79,10 +94,13 @@ def _fill_chain(first_state: np.ndarray, log_moves: np.ndarray, units: np.ndarra
             state += 1
 
 
-def loop_graph(topology: Topology, units: np.ndarray) -> Graph:
-    """Any stretch of any text that has only the unit bigrams of `units`, weighted by their frequencies."""
-    n_units, first_state = len(topology.lengths), topology.first_state
-    counts = np.bincount(units[:-1] * n_units + units[1:], minlength=n_units**2).reshape(n_units, n_units)
+def bigram_counts(units: np.ndarray, n_units: int) -> np.ndarray:
+    return np.bincount(units[:-1] * n_units + units[1:], minlength=n_units**2).reshape(n_units, n_units)
+
+
+def loop_graph(topology: Topology, counts: np.ndarray) -> Graph:
+    """Any stretch of any text that has only the bigrams in `counts[unit, next unit]`, weighted by them."""
+    first_state = topology.first_state
     source = np.repeat(np.arange(topology.n_states), 3)
     target = source + np.tile([STAY, NEXT, SKIP], topology.n_states)
     weight, unit = topology.log_moves.ravel(), topology.unit_of_state[source]

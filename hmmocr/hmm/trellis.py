@@ -52,6 +52,13 @@ def forward_backward(graph: Graph, scores: np.ndarray, *, beam: float = math.inf
     return None
 
 
+def forward_values(graph: Graph, scores: np.ndarray) -> np.ndarray:
+    """[n_frames, n_states]: the log likelihood of the frames so far, for the paths that are in that state."""
+    alpha = np.empty((len(scores), len(graph.column)))
+    _forward(graph, _checked(graph, scores), math.inf, alpha, np.empty(len(scores)))
+    return alpha
+
+
 def _checked(graph: Graph, scores: np.ndarray) -> np.ndarray:
     if scores.ndim != 2 or scores.shape[1] <= graph.column.max():
         raise ValueError(f"Scores of shape {scores.shape} lack the graph's column {graph.column.max()}.")

@@ -38,8 +38,11 @@ class Warp(NamedTuple):
     def source_frames(self, frame_columns: int) -> np.ndarray:
         """[n_outputs, n_frames]. The source frame under the middle of each output frame."""
         middles = np.arange(0, self.shade.shape[1], frame_columns) + (frame_columns - 1) / 2
-        x = _between(self.x[:, GRID_ROWS // 2 - 1 : GRID_ROWS // 2 + 1].mean(1), middles / CELL)
-        return (self.start[:, None] + np.round(x).astype(int)) // frame_columns
+        return self.source_columns(middles) // frame_columns
+
+    def source_columns(self, columns: np.ndarray) -> np.ndarray:
+        x = _between(self.x[:, GRID_ROWS // 2 - 1 : GRID_ROWS // 2 + 1].mean(1), columns / CELL)
+        return self.start[:, None] + np.round(x).astype(int)
 
 
 def random_warp(

@@ -10,24 +10,55 @@ REACH_ROWS = 36  # from the centre line; what lies further belongs to other line
 OVERHANG_COLUMNS = 2  # the search may give the tip of a letter to the gap beside it
 STRAY_GAP, STRAY_SHARE = 1, 0.8  # lesser ink, this many columns apart at a word's edge, is a mark that its text lacks
 PAPER_COLUMNS = 5.0  # beside a word, as far as its neighbour allows
+LONE_PAPER_COLUMNS = 2.5
 X0, Y0, X1, Y1, MASS = range(5)
 
 
 def ink_boxes(writing: Writing, placement: Placement, spans: np.ndarray) -> np.ndarray:
-    """[n, 4] as x0, y0, x1, y1, for the rising columns `spans[n, 2]`. Those that touch are one word's letters.
+    """[n, 4] as x0, y0, x1, y1, for the rising frames `spans[n, 2]`. Those that touch are one word's letters.
 
     A span with no ink gets its body zone.
     """
     columns, boxes = np.empty((len(placement.x_px) - 1, 5)), np.empty((len(spans), 4))
     _measure_columns(writing.grey, writing.ink_of_grey, placement, columns)
-    _fill_boxes(columns, placement, np.ascontiguousarray(spans, np.int64), boxes)
+    _fill_boxes(columns, placement, np.ascontiguousarray(placement.frame_edges[spans]), boxes)
     return boxes.clip(0, writing.grey.shape[::-1] * 2)
+
+
+def lone_boxes(writing: Writing, placement: Placement, spans: np.ndarray) -> np.ndarray:
+    """The same for spans that are each a whole word, and may overlap."""
+    columns, boxes = np.empty((len(placement.x_px) - 1, 5)), np.empty((len(spans), 4))
+    _measure_columns(writing.grey, writing.ink_of_grey, placement, columns)
+    _fill_each(columns, placement, np.ascontiguousarray(placement.frame_edges[spans]), boxes)
+    return boxes.clip(0, writing.grey.shape[::-1] * 2)
+
+
+@lean_kernel
+def _fill_each(columns: np.ndarray, placement: Placement, spans: np.ndarray, boxes: np.ndarray) -> None:
+    paper = LONE_PAPER_COLUMNS * (placement.x_px[1] - placement.x_px[0])
+    for index in range(len(spans)):
+        _fill_box(columns, placement, spans[index, 0], spans[index, 1] - 1, boxes, index)
+        boxes[index, X0] -= paper
+        boxes[index, X1] += paper
+
+
+@inlined
+def _fill_box(columns: np.ndarray, placement: Placement, first: int, last: int, boxes: np.ndarray, index: int) -> None:
+    x_px, y_px, px_per_row, _, _ = placement
+    x0, y0, x1, y1 = np.inf, np.inf, 0.0, 0.0
+    for own in range(first, last + 1):
+        x0, y0 = min(x0, columns[own, X0]), min(y0, columns[own, Y0])
+        x1, y1 = max(x1, columns[own, X1]), max(y1, columns[own, Y1])
+    if x0 == np.inf:
+        x0, x1 = x_px[first], x_px[last + 1]
+        y0, y1 = y_px[first] - BODY_ROWS / 2 * px_per_row, y_px[first] + BODY_ROWS / 2 * px_per_row
+    boxes[index, X0], boxes[index, Y0], boxes[index, X1], boxes[index, Y1] = x0, y0, x1, y1
 
 
 @lean_kernel
 def _measure_columns(grey: np.ndarray, ink_of_grey: np.ndarray, placement: Placement, columns: np.ndarray) -> None:
     """The box and the amount of the ink that falls into each."""
-    x_px, y_px, px_per_row, slant = placement
+    x_px, y_px, px_per_row, slant, _ = placement
     for own in range(len(columns)):
         columns[own, X0], columns[own, Y0], columns[own, X1], columns[own, Y1], columns[own, MASS] = (
             np.inf,
@@ -68,8 +99,7 @@ def _word_edge(columns: np.ndarray, inner: int, outer: int, limit: int) -> int:
 
 @lean_kernel
 def _fill_boxes(columns: np.ndarray, placement: Placement, spans: np.ndarray, boxes: np.ndarray) -> None:
-    x_px, y_px, px_per_row, _ = placement
-    n_spans, paper = len(spans), PAPER_COLUMNS * (x_px[1] - x_px[0])
+    n_spans, paper = len(spans), PAPER_COLUMNS * (placement.x_px[1] - placement.x_px[0])
     for index in range(n_spans):
         start, last = spans[index, 0], spans[index, 1] - 1
         before, after = (
@@ -78,14 +108,7 @@ def _fill_boxes(columns: np.ndarray, placement: Placement, spans: np.ndarray, bo
         )
         first = _word_edge(columns, last, start, before) if before < start else start
         last = _word_edge(columns, start, last, after - 1) if after > last + 1 else last
-        x0, y0, x1, y1 = np.inf, np.inf, 0.0, 0.0
-        for own in range(first, last + 1):
-            x0, y0 = min(x0, columns[own, X0]), min(y0, columns[own, Y0])
-            x1, y1 = max(x1, columns[own, X1]), max(y1, columns[own, Y1])
-        if x0 == np.inf:
-            x0, x1 = x_px[start], x_px[spans[index, 1]]
-            y0, y1 = y_px[start] - BODY_ROWS / 2 * px_per_row, y_px[start] + BODY_ROWS / 2 * px_per_row
-        boxes[index, X0], boxes[index, Y0], boxes[index, X1], boxes[index, Y1] = x0, y0, x1, y1
+        _fill_box(columns, placement, first, last, boxes, index)
     for index in range(n_spans + 1):
         if index == 0 or index == n_spans:
             boxes[min(index, n_spans - 1), X1 if index else X0] += paper if index else -paper

@@ -12,6 +12,7 @@ from hmmocr.image.measures import Measures, measure, measure_box, measure_moment
 from hmmocr.kernels import inlined, kernel
 
 HEIGHT = 40
+FRAME_COLUMNS = 2
 BODY_ROWS = 13
 BOX_ROWS = 38
 STROKE_COLUMNS = 1.8
@@ -27,6 +28,8 @@ class Placement(NamedTuple):
     """[n_columns + 1]. Where the centre line crosses each edge between columns."""
     px_per_row: float
     slant: float
+    frame_edges: np.ndarray
+    """[n_frames + 1], in columns."""
 
     def to_image(self, column: np.ndarray, row: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         """The image's (x, y) of points in the ink. Whole numbers are the corners of pixels."""
@@ -70,7 +73,7 @@ class Writing:
         y_px = np.interp(x_px, measures.knots_x, measures.knots_y)
         if not self.is_sized:
             y_px += self.grey.shape[0] / 2 - y_px.mean()
-        placement = Placement(x_px, y_px, self.px_per_row, measures.slant)
+        placement = Placement(x_px, y_px, self.px_per_row, measures.slant, np.arange(0, n_columns + 1, FRAME_COLUMNS))
         ink = np.empty((HEIGHT, n_columns), np.uint8)
         _resample(self.grey, self.ink_of_grey, placement, ink)
         if "stroke" in self.steps:
@@ -86,10 +89,39 @@ class Writing:
         return np.where((left <= columns) & (columns < right), self.grey[:, x0:x1], paper), x0
 
 
+@dataclass(frozen=True, eq=False)
+class ScoredWriting(Writing):
+    """A line whose scores are given. Its frames, less the first and the last, share the image's width equally."""
+
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, grey: np.ndarray, scores: np.ndarray) -> "ScoredWriting":
+        grey, (height, width) = _frozen(grey), grey.shape
+        middle, body_px = np.full(2, height / 2), height * BODY_ROWS / HEIGHT
+        measures = Measures(0, width, np.array([0, width]), middle, body_px, 0.0, body_px / 6, 1.0, min(width, height))
+        return cls(grey, ink_table(grey, stretch=True)[0], measures, (), scores)
+
+    def n_columns(self, columns_per_px: float) -> int:
+        return FRAME_COLUMNS * len(self.scores)
+
+    def render(self, columns_per_px: float) -> tuple[np.ndarray, Placement]:
+        columns = np.arange(self.n_columns(0) + 1)
+        x_px = (columns / FRAME_COLUMNS - 1) * self.grey.shape[1] / max(1, len(self.scores) - 2)
+        y_px = np.full(len(x_px), len(self.grey) / 2)
+        return self.scores, Placement(x_px, y_px, self.px_per_row, 0.0, columns[::FRAME_COLUMNS].copy())
+
+
+def _frozen(grey: np.ndarray) -> np.ndarray:
+    """So that one compiled form of each kernel serves files and arrays."""
+    grey = np.ascontiguousarray(grey).view()
+    grey.flags.writeable = False
+    return grey
+
+
 def find_writing(grey: np.ndarray, steps: Collection[str]) -> Writing | None:
     """Measure a uint8 line for these steps of normalisation, or return None if it is blank."""
-    grey = np.ascontiguousarray(grey).view()
-    grey.flags.writeable = False  # one compiled form of each kernel serves files and arrays
+    grey = _frozen(grey)
     ink_of_grey, is_stroke = ink_table(grey, stretch="contrast" in steps)
     if "stretch" in steps:
         measures = measure_moments(grey, is_stroke, BODY_ROWS / BOX_ROWS)

@@ -61,14 +61,23 @@ class WidthModel:
 
 
 def estimate_widths(
-    cues: Sequence[WidthCues], texts: Sequence[np.ndarray], *, n_units: int, mean_columns: float, adapt: bool
+    cues: Sequence[WidthCues],
+    texts: Sequence[np.ndarray],
+    *,
+    n_units: int,
+    mean_columns: float,
+    adapt: bool,
+    usual: np.ndarray | None = None,
 ) -> WidthModel:
-    """Learn from lines and their units. Without `adapt`, every line gets the same aspect ratio."""
+    """Learn from lines and their units. Without `adapt`, every line gets the same aspect ratio.
+
+    `usual` are relative widths to expect of the units, which is all that is known of one that does not occur.
+    """
     lengths = np.array([len(units) for units in texts])
     rows = np.array([line.inked_px / line.px_per_row for line in cues])
     relative = (rows / np.median(rows / lengths)).clip(lengths / 2, lengths * 2)
-    # Ridge regression of the lines' widths on their letter counts, towards equal widths.
-    normal, moment = 10 * np.eye(n_units), np.full(n_units, 10.0)
+    # Ridge regression of the lines' widths on their letter counts, towards the usual widths.
+    normal, moment = 10 * np.eye(n_units), 10 * (np.ones(n_units) if usual is None else usual)
     for units, width in zip(texts, relative, strict=True):
         used, counts = np.unique(units, return_counts=True)
         normal[np.ix_(used, used)] += np.outer(counts, counts) * (10 / len(units))

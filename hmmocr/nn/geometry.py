@@ -40,6 +40,12 @@ def line_reader(channels: Sequence[int], hidden: int, dilations: Sequence[int]) 
     )
 
 
+def perceptron(n_frames: int, hidden: Sequence[int]) -> tuple[LayerShape, ...]:
+    """On the features of so many frames."""
+    windows = Window(n_frames), *[POINTWISE] * (len(hidden) - 1)
+    return tuple(LayerShape(window, count, dropout=True) for window, count in zip(windows, hidden, strict=True))
+
+
 def seen_shape(shape: Sequence[int], window: Window) -> tuple[int, ...]:
     """An input's shape as a layer with this window sees it."""
     n_lines, n_columns, n_rows, n_channels = shape

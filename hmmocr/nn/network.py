@@ -55,7 +55,7 @@ class Runner:
         self.batch_columns = 0 if steps.xp is np else DEVICE_BATCH_COLUMNS
 
     def __call__(self, inks: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Float32 [frames, outputs] for each uint8 [rows, columns]."""
+        """Float32 [frames, outputs] for each [rows, columns]: uint8 ink, or float32 features."""
         pieces = [piece for line, ink in enumerate(inks) for piece in self._pieces(line, ink)]
         outputs: dict[int, np.ndarray] = {}
         waiting = sorted(range(len(pieces)), key=lambda index: -pieces[index].ink.shape[1])
@@ -77,10 +77,12 @@ class Runner:
 
     def _forward(self, inks: Sequence[np.ndarray]) -> np.ndarray:
         xp, widths = self.steps.xp, [ink.shape[1] for ink in inks]
-        padded = np.zeros((len(inks), len(inks[0]), max(widths), 1), np.uint8)
+        padded = np.zeros((len(inks), len(inks[0]), max(widths), 1), inks[0].dtype)
         for row, ink in zip(padded, inks, strict=True):
             row[:, : ink.shape[1], 0] = ink
-        x = xp.asarray(padded).transpose(0, 2, 1, 3).astype("float32", order="C") / 255
+        x = xp.asarray(padded).transpose(0, 2, 1, 3).astype("float32", order="C") / (
+            255 if padded.dtype == np.uint8 else 1
+        )
         inside = None  # past its end, a short line must see zeros as it would alone
         if min(widths) < max(widths):
             inside = xp.asarray(np.arange(max(widths)) < np.array(widths)[:, None])[:, :, None, None]

@@ -11,7 +11,8 @@ from hmmocr.files import PathLike, Paths, check_output, paths_of
 from hmmocr.formats.inputs import read
 from hmmocr.formats.review_file import SUFFIX, ReviewFile
 from hmmocr.image.loading import read_header
-from hmmocr.model import Model, load
+from hmmocr.loading import load
+from hmmocr.model import Model
 from hmmocr.page_lines import LineFinder
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress, log, silent

@@ -21,6 +21,7 @@ from hmmocr.search.trace import NO_LINK, Arcs, Trace, cut_arcs
 
 LOST = np.float32(-np.inf)
 N_BUCKETS = 2048  # a power of two
+SPARE_ROOM = 200_000  # for an illegible line; memory that is not touched costs nothing
 WIDENINGS = (1, 1.6, 2.5)
 CLOSED_BEAM = 1.8  # times that of characters, since no other spelling can make up for a lost entry
 OPEN_BEAM = 0.9  # likewise; most words have two spellings in the search, of which one is enough
@@ -131,7 +132,7 @@ def _trace(
     scores: np.ndarray, hmms: Shapes, grammar: Grammar, starts: States, limits: _Limits
 ) -> tuple[Trace, int, int, float]:
     n_tokens, n_slots = hmms.following.shape[1], 4 * limits.max_instances + len(starts.key)
-    room = 128 * len(scores) + 2 * n_slots
+    room = 128 * len(scores) + 2 * n_slots + SPARE_ROOM
     while True:
         trace, pool = Trace.empty(room), _Pool.empty(n_slots, int(hmms.length.max()))
         emitted, shape_gain, gain = (

@@ -87,6 +87,12 @@ class Calibration(NamedTuple):
         return tokens, words, float(logistic(line_cues(words) @ self.line)[0])
 
 
+# What a model has with no lines to tune on, and what few lines only move a little.
+USUAL = Calibration(
+    np.array([2.4, 0.5, -0.7, 0.2, 0.4]), np.array([0, 0.4, 0.1, 0.3, -0.3, 0, 0.3]), np.array([0.0, 1.0])
+)
+
+
 def logistic(log_odds: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-log_odds.clip(-30, 30)))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.hmm.topology import MARGIN_UNIT, Topology
+from hmmocr.hmm.topology import MARGIN_UNIT, SKIP, CtcTopology, Topology
 from hmmocr.lm.ngram import RESERVED
 from hmmocr.text.tokens import END, START
 from hmmocr.text.units import NO_UNIT, Units
@@ -46,4 +46,16 @@ class Shapes(NamedTuple):
             np.where(own_units != NO_UNIT, own[own_units], 0).astype(np.int32)
             for own in (topology.first_state, topology.lengths)
         )
-        return cls(tokens, first, length, endings_of, following, topology.log_moves)
+        shapes = cls(tokens, first, length, endings_of, following, topology.log_moves)
+        return shapes._for_ctc() if isinstance(topology, CtcTopology) else shapes
+
+    def _for_ctc(self) -> "Shapes":
+        """Each token with its blank, and again without. The ending of the second bars the same token."""
+        n_tokens, labels = len(self.token), np.flatnonzero(self.length == 2).astype(np.int32)
+        endings, log_moves = np.arange(1, len(labels) + 1, dtype=np.int32), self.log_moves.copy()
+        following = np.repeat(self.following[:1], len(labels) + 1, axis=0)
+        following[:, labels, 1], following[endings, labels] = n_tokens - 1 + endings, NO_SHAPE
+        log_moves[:, SKIP] = -np.inf
+        more = labels, self.first[labels], np.ones_like(labels), endings
+        token, first, length, ending = map(np.concatenate, zip(self[:4], more, strict=True))
+        return Shapes(token, first, length, ending, following, log_moves)

@@ -7,13 +7,9 @@ from rapidfuzz.distance import Levenshtein
 
 from hmmocr.model import Model
 from hmmocr.reading import Reading
-from hmmocr.search.confidence import Calibration, line_cues, logistic
+from hmmocr.search.confidence import USUAL, Calibration, line_cues, logistic
 from hmmocr.text.tokens import SPACE
 
-# What a model has with no lines to tune on, and what few lines only move a little.
-USUAL = Calibration(
-    np.array([2.4, 0.5, -0.7, 0.2, 0.4]), np.array([0, 0.4, 0.1, 0.3, -0.3, 0, 0.3]), np.array([0.0, 1.0])
-)
 PRIOR_WEIGHT = 3.0
 NEWTON_STEPS = 30
 

@@ -34,7 +34,7 @@ class Checkpoint:
 
 def fingerprint(job: Job) -> str:
     """The same for two runs only if one can go on from the other."""
-    digest = hashlib.sha256(f"{__version__} {job.settings}".encode())
+    digest = hashlib.sha256(f"{__version__} {job.settings} {job.start and job.start.model.digest}".encode())
     for sample in job.samples:
         digest.update(sample.ink.tobytes() + sample.units.tobytes() + bytes([sample.held_back]))
     return digest.hexdigest()

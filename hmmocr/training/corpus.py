@@ -21,6 +21,7 @@ class CheckedLine(NamedTuple):
     cues: WidthCues
     grey: Callable[[], np.ndarray]
     """Fetched anew each time, since the scans of a corpus may not fit in memory."""
+    image_print: int
 
     @property
     def text(self) -> str:

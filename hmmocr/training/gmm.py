@@ -8,10 +8,11 @@ import numpy as np
 from hmmocr.emissions.gmm import GmmEmissions, feature_extractor
 from hmmocr.emissions.mixtures import Mixtures
 from hmmocr.errors import InputError
-from hmmocr.features.extraction import FEATURE_SETS, FRAME_COLUMNS
+from hmmocr.features.extraction import FEATURE_SETS, frame_edges
 from hmmocr.features.projection import Projection, Scatter, lda, pca
 from hmmocr.hmm.topology import Topology
 from hmmocr.image.distortion import distort, random_warp
+from hmmocr.image.normalization import FRAME_COLUMNS
 from hmmocr.nn.network import Network
 from hmmocr.parallel import batched
 from hmmocr.training.alignment import Alignment, Occupancy, align, reestimate_loops
@@ -35,7 +36,9 @@ class GmmTrainer:
 
     def __init__(self, job: Job, features: str | Network, segmentations: Sequence[Segmentation]) -> None:
         self.job, self.features, self.segmentations = job, features, list(segmentations)
-        self.describe = feature_extractor(features, "cpu" if isinstance(features, str) else job.device)
+        self.describe = feature_extractor(
+            features, "cpu" if isinstance(features, str) else job.device, job.settings.frames
+        )
         self.use_all = False
         # The lines come first, then their distorted copies, which borrow their alignment.
         self.inks = [sample.ink for sample in job.samples]
@@ -44,7 +47,9 @@ class GmmTrainer:
         self.too_short: list[str] = []
 
     def model(self) -> OpticalModel:
-        return OpticalModel(self.topology, GmmEmissions(self.features, self.projection, self.mixtures))
+        return OpticalModel(
+            self.topology, GmmEmissions(self.features, self.projection, self.mixtures, self.job.settings.frames)
+        )
 
     def fit_lengths(self) -> None:
         """Choose each unit's number of states, and cut its frames equally among them."""
@@ -59,8 +64,10 @@ class GmmTrainer:
             step = np.exp(rng.normal(0, 0.08 * settings.distortion, 1))
             n_columns = max(2, int(ink.shape[1] / step[0]) // FRAME_COLUMNS) * FRAME_COLUMNS
             warp = random_warp(rng, np.zeros(1), step, n_columns=n_columns, strength=settings.distortion)
-            sources = warp.source_frames(FRAME_COLUMNS)[0].clip(0, ink.shape[1] // FRAME_COLUMNS - 1)
-            return (distort(ink, warp)[0].T * 255 + 0.5).astype(np.uint8, order="C"), sources.astype(np.int32)
+            copied = (distort(ink, warp)[0].T * 255 + 0.5).astype(np.uint8, order="C")
+            edges, own_edges = (frame_edges(own, settings.frames) for own in (ink, copied))
+            columns = warp.source_columns((own_edges[:-1] + own_edges[1:] - 1) / 2)[0]
+            return copied, (np.searchsorted(edges, columns, "right") - 1).clip(0, len(edges) - 2).astype(np.int32)
 
         for index, (ink, sources) in enumerate(self.job.workers.map(copy, range(n_copies * n_lines))):
             self.inks.append(ink)
@@ -88,7 +95,9 @@ class GmmTrainer:
         self.projection = (
             lda(sums, n_dimensions) if method == "lda" else pca(sums, n_dimensions, standardize=standardize)
         )
-        self.first_frames = np.cumsum([0, *(ink.shape[1] // FRAME_COLUMNS for ink in self.inks)]).tolist()
+        self.first_frames = np.cumsum(
+            [0, *(len(frame_edges(ink, self.job.settings.frames)) - 1 for ink in self.inks)]
+        ).tolist()
         self.frames = np.empty((self.first_frames[-1], len(self.projection.offset)), np.float32)
         list(workers.stream(fill, shards))
         self.fit(restart=True)

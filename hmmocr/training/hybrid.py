@@ -8,22 +8,20 @@ import numpy as np
 
 from hmmocr.emissions.cnn import CnnEmissions
 from hmmocr.errors import HmmocrError, InputError
-from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.formats.model_file import save_record
 from hmmocr.hmm.batch_trellis import BatchTrellis
-from hmmocr.hmm.topology import chain_graph, loop_graph
-from hmmocr.hmm.trellis import viterbi
+from hmmocr.hmm.topology import bigram_counts, loop_graph
+from hmmocr.image.normalization import FRAME_COLUMNS
 from hmmocr.nn.devices import open_device
 from hmmocr.nn.steps import Array
 from hmmocr.progress import RESUMING, Progress, log
-from hmmocr.reading import BATCH_LINES
 from hmmocr.training.checkpoint import Checkpoint, fingerprint, resumable
-from hmmocr.training.corpus import Sample
 from hmmocr.training.job import Job, OpticalModel
 from hmmocr.training.learner import Learner
 from hmmocr.training.lone_words import lone_words, on_paper
 from hmmocr.training.objectives import cross_entropy, mutual_information
 from hmmocr.training.plan import make_plan, rate_factor
+from hmmocr.training.realignment import align_samples, with_new_letters
 from hmmocr.training.segmentation import Segmentation, fit_topology, segmentation_of
 from hmmocr.training.splicing import splice
 from hmmocr.training.tape import Aligned, Tape, Windows
@@ -36,6 +34,7 @@ MMI_BEAM = 10.0
 TRANSCRIPT_BEAM = 30.0
 HOPELESS_AGREEMENT = 0.5  # of the median line's
 MAX_ROLLBACKS = 4
+SAMPLED_WINDOWS = 48
 
 
 class HybridTrainer:
@@ -48,8 +47,11 @@ class HybridTrainer:
         self.first_frames = np.cumsum([sample.ink.shape[1] // FRAME_COLUMNS for sample in job.samples])
         checkpoint = resumable(job.checkpoint, self.fingerprint)
         if checkpoint is None:
-            segmentations = bootstrap()
-            self.topology = fit_topology(segmentations, len(job.widths.unit_columns), job.settings)
+            segmentations, old = (
+                bootstrap(),
+                job.start.topology(job.settings) if job.start and self.knows_letters else None,
+            )
+            self.topology = fit_topology(segmentations, len(job.widths.unit_columns), job.settings, old=old)
             self.paths = [cuts.even_path(self.topology) for cuts in segmentations]
         else:
             self.topology = checkpoint.topology
@@ -60,6 +62,8 @@ class HybridTrainer:
             core_seconds=None if seconds is None else seconds * job.workers.jobs,
             network=checkpoint.network if checkpoint else job.settings.network,
             device=job.device,
+            effort=job.effort,
+            has_start=job.start is not None,
         )
         self.learner = Learner(self.plan, self.topology.n_states, job.settings, self.steps)
         self.done, self.rate_scale, self.has_resumed = 0.0, 1.0, checkpoint is not None
@@ -68,6 +72,7 @@ class HybridTrainer:
         if checkpoint is None:
             self._choose_lines()
             self._estimate_prior()
+            self._inherit()
             self.last_good = self._checkpoint()
         else:
             self._restore(checkpoint)
@@ -80,8 +85,12 @@ class HybridTrainer:
     def classifies(self) -> bool:
         return self.job.settings.task == "classification"
 
+    @property
+    def knows_letters(self) -> bool:
+        return self.job.start is not None and self.job.start.is_familiar
+
     def model(self) -> OpticalModel:
-        return OpticalModel(self.topology, CnnEmissions(self.learner.network(), self.log_prior))
+        return OpticalModel(self.topology, CnnEmissions(self.learner.network(), self.log_prior, self.learner.features))
 
     def segmentations(self, otherwise: Sequence[Segmentation]) -> list[Segmentation]:
         return [
@@ -111,21 +120,7 @@ class HybridTrainer:
 
     def realign(self) -> None:
         """Align every line with the network, and leave out those whose text it sees nothing of."""
-        scorer, unit_of_state = self.model().emissions.scorer(self.job.device), self.topology.unit_of_state
-
-        def align_batch(batch: list[Sample]) -> list[tuple[np.ndarray | None, float]]:
-            results: list[tuple[np.ndarray | None, float]] = []
-            for sample, scores in zip(batch, scorer([sample.ink for sample in batch]), strict=True):
-                graph = chain_graph(self.topology, sample.units)
-                if (best := viterbi(graph, scores)) is None:
-                    results.append((None, 0))
-                    continue
-                agrees = unit_of_state[graph.column[best.states]] == unit_of_state[scores.argmax(1)]
-                results.append((best.states, agrees.mean()))
-            return results
-
-        samples = self.job.samples
-        results = list(self.job.workers.stream_batches(align_batch, samples, BATCH_LINES[self.job.device]))
+        samples, results = self.job.samples, align_samples(self.job, self.model())
         # Classes that look alike would pass for wrong labels.
         least = HOPELESS_AGREEMENT * (not self.classifies) * np.median([agreement for _, agreement in results])
         for index, (sample, (path, agreement)) in enumerate(zip(samples, results, strict=True)):
@@ -138,11 +133,32 @@ class HybridTrainer:
         if self.done <= 1 - self.job.settings.mmi_share:  # MMI learns against the priors that it started with
             self._estimate_prior()
 
+    def _inherit(self) -> None:
+        if (start := self.job.start) is None:
+            return
+        emissions, tape = start.emissions(self.topology), Tape(self.lines, self.topology, np)
+        if self.knows_letters:
+            self._align_with(emissions)
+            if start.is_new.any():
+                emissions = with_new_letters(emissions, start.is_new, self.topology, self.lines)
+                self._align_with(emissions)
+            self.log_prior = emissions.log_prior
+        windows = tape.draw(
+            np.random.default_rng(self.job.settings.seed), SAMPLED_WINDOWS, self.job.settings.distortion
+        )
+        self.learner.start_from(emissions.network, tape.ink_of(windows))
+
+    def _align_with(self, emissions: CnnEmissions) -> None:
+        aligned = align_samples(self.job, OpticalModel(self.topology, emissions))
+        self.paths = [before if path is None else path for before, (path, _) in zip(self.paths, aligned, strict=True)]
+        self._choose_lines()
+
     def _train_until(self, end: float, is_mmi: bool, progress: Progress) -> float:
         xp, deadline = self.steps.xp, self.job.deadline
         if self.lesson is None or self.plan.spliced_share or self.classifies:
             tape = self._tape()
-            any_text = BatchTrellis(xp, loop_graph(self.topology, tape.units), beam=MMI_BEAM)
+            loop = loop_graph(self.topology, bigram_counts(tape.units, len(self.topology.lengths)))
+            any_text = BatchTrellis(xp, loop, beam=MMI_BEAM)
             self.lesson = tape, tape.transcript(TRANSCRIPT_BEAM), any_text
         (tape, transcript, any_text), log_prior = self.lesson, xp.asarray(self.log_prior)
 
@@ -188,7 +204,7 @@ class HybridTrainer:
         shown, rng = [*self.lines, *self.lone_words], np.random.default_rng([self.job.settings.seed, self.stage])
         if self.classifies:  # items come sorted by class, and their neighbours on the tape must not tell it
             shown = [on_paper(shown[index]) for index in rng.permutation(len(shown))]
-        elif self.plan.spliced_share and self.stage > min(REALIGN_BEFORE):
+        elif self.plan.spliced_share and (self.knows_letters or self.stage > min(REALIGN_BEFORE)):
             shown.append(splice(self.lines, self.topology, self.plan.spliced_share, rng))
         return Tape(shown, self.topology, self.steps.xp)
 

@@ -34,6 +34,8 @@ class TrainingInputs(NamedTuple):
     more_transcripts: list[str]
     """For the LMs only."""
     n_skipped: int
+    are_model_labelled: bool = False
+    """Such lines cannot tell how good a model is."""
 
 
 class InputCheck:
@@ -61,8 +63,9 @@ class InputCheck:
     def adapt(self, pages: Sequence[Page]) -> None:
         """Settle what the training texts decide: the task, the script and, for whole items, their defaults."""
         texts, settings = [line.text for page in pages for line in page.lines if line.text], self.settings
-        classifies = settings.task == "classification" or (settings.task == "auto" and are_items(texts))
-        self.script = script_of(texts, classifies=classifies)
+        classifies = settings.task == "classification" or settings.units == "words"
+        classifies |= settings.task == "auto" and are_items(texts)
+        self.script = script_of(texts, classifies=classifies, units=settings.units)
         if self.script.classes:
             settings = for_whole_items(settings, pages)
         self.settings = replace(settings, task="classification" if classifies else "transcription")
@@ -112,14 +115,14 @@ class InputCheck:
 
 
 def read_inputs(
-    data: Data,
+    pages: list[Page],
     valid: Data | None,
     lm_text: Sequence[PathLike],
     lms: Sequence[PathLike],
     check: InputCheck,
     progress: Progress,
 ) -> TrainingInputs:
-    check.adapt(pages := check.pages(data))
+    check.adapt(pages)
     splits = {"training": check.lines(pages, part(progress, 0, 0.8))}
     if valid is not None:
         splits["validation"] = check.lines(check.pages(valid), part(progress, 0.8, 1))

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from hmmocr.document import Page
-from hmmocr.errors import InputError
+from hmmocr.errors import InputError, UsageError
 from hmmocr.image.loading import read_header
 from hmmocr.settings import Settings
 from hmmocr.text.bidi import runs_right_to_left
@@ -19,6 +19,7 @@ MAX_ITEM_WORDS = 2.5  # on average
 MIN_EXAMPLES = 4  # of a class, on average
 MAX_NEW_SHARE = 0.02  # the texts that occur once, whose share is the chance that the next one is new (Good 1953)
 WHOLE_EXAMPLES, MAX_WHOLE_CLASSES = 20, 300
+MAX_FORCED_CLASSES = 2000
 SAMPLED_IMAGES = 40
 
 
@@ -33,11 +34,14 @@ def are_items(texts: Sequence[str]) -> bool:
     return len(counts) > 1 and repeat and fmean(len(text.split()) for text in texts) <= MAX_ITEM_WORDS
 
 
-def script_of(texts: Sequence[str], *, classifies: bool) -> Script:
+def script_of(texts: Sequence[str], *, classifies: bool, units: str = "auto") -> Script:
     """Letters, and classes with many examples each, are learnt whole: their labels need not spell what they show."""
     classes = sorted(set(texts)) if classifies else []
     are_few = len(classes) <= min(MAX_WHOLE_CLASSES, len(texts) / WHOLE_EXAMPLES)
-    if classes and (are_few or all(len(clusters(own)) == 1 for own in classes)):
+    if units == "words" and len(classes) > MAX_FORCED_CLASSES:
+        raise UsageError(f"Whole words are for up to {MAX_FORCED_CLASSES} classes, and there are {len(classes)} texts.")
+    is_whole = are_few or all(len(clusters(own)) == 1 for own in classes)
+    if classes and (units == "words" or (units == "auto" and is_whole)):
         return Script(classes=tuple(classes))
     return Script(right_to_left=runs_right_to_left(texts))
 

@@ -11,6 +11,7 @@ from hmmocr.model import Emissions
 from hmmocr.parallel import Workers
 from hmmocr.settings import Settings
 from hmmocr.training.corpus import LeftOut, Sample
+from hmmocr.training.start import Start
 
 
 class OpticalModel(NamedTuple):
@@ -35,3 +36,6 @@ class Job:
     deadline: float | None = None
     """When the network must be done, by `time.monotonic`."""
     checkpoint: Path | None = None
+    start: Start | None = None
+    effort: float = 1.0
+    """The share of the usual passes."""

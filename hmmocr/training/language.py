@@ -29,9 +29,9 @@ class Lms(NamedTuple):
 
 
 class OutsideLms(NamedTuple):
-    """What the user brings: text to mix in, and finished LMs that replace the model's own."""
+    """What is not from the transcripts: LMs to mix in, and finished LMs that replace the model's own."""
 
-    mixed: Lms = Lms()
+    mixed: tuple[Lms, ...] = ()
     characters: NGram | None = None
     lexicon: Lexicon | None = None
 
@@ -47,7 +47,7 @@ class OutsideLms(NamedTuple):
     ) -> "OutsideLms":
         characters, lexicon = read_lms(lms, alphabet)
         if not texts:
-            return cls(Lms(), characters, lexicon)
+            return cls((), characters, lexicon)
         in_scan_order = partial(map, script.scanned) if script.right_to_left else iter
         name, mixed = (
             ", ".join(map(str, texts)),
@@ -56,28 +56,38 @@ class OutsideLms(NamedTuple):
         assert mixed.characters is not None
         check_fit(mixed.characters, alphabet, name)
         small = (prune(lm, PRUNING) if lm and len(lm.token) > PRUNED_FROM_NGRAMS else lm for lm in mixed)
-        return cls(Lms(*small), characters, lexicon)
+        return cls((Lms(*small),), characters, lexicon)
+
+    def adding(self, lms: Lms) -> "OutsideLms":
+        return self._replace(mixed=(*self.mixed, lms))
 
     @property
     def unlisted_share(self) -> float:
         """Outside words are used from the start. The transcripts' own must first prove themselves in tuning."""
-        return UNLISTED_SHARE if self.lexicon or self.mixed.words else 1.0
+        return UNLISTED_SHARE if self.lexicon or self._has_words else 1.0
+
+    @property
+    def _has_words(self) -> bool:
+        return any(own.words for own in self.mixed)
 
     def weights(self, own: Lms, held_out: Sequence[str]) -> list[list[float]]:
-        """Of the model's own LM and the outside text's, for characters and for words."""
+        """Of the model's own LM and of the others, for characters and for words."""
         return [
-            best_weights([ours, theirs], [split(line) for line in held_out]) if ours and theirs else []
-            for ours, theirs, split in zip(own, self.mixed, (tokenize, split_words), strict=True)
+            best_weights(lms, [split(line) for line in held_out]) if lms[1:] else []
+            for lms, split in zip(self._by_unit(own), (tokenize, split_words), strict=True)
         ]
+
+    def _by_unit(self, own: Lms) -> list[list[NGram]]:
+        return [list(filter(None, lms)) for lms in zip(own, *self.mixed, strict=True)]
 
     def joined(self, own: Lms, weights: list[list[float]]) -> tuple[NGram, Lexicon | None]:
         characters, words = (
-            interpolate([ours, theirs], shares) if ours and theirs else ours or theirs
-            for ours, theirs, shares in zip(own, self.mixed, weights, strict=True)
+            interpolate(lms, shares) if shares else next(iter(lms), None)
+            for lms, shares in zip(self._by_unit(own), weights, strict=True)
         )
         characters = self.characters or characters
         assert characters is not None
-        if self.characters and not self.mixed.words:
+        if self.characters and not self._has_words:
             words = None
         lexicon = self.lexicon or (words and open_lexicon(words))
         return characters, lexicon if lexicon and lexicon.symbols else None

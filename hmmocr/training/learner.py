@@ -6,18 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.image.normalization import HEIGHT
+from hmmocr.features.extraction import FEATURE_SETS
+from hmmocr.image.normalization import FRAME_COLUMNS, HEIGHT
 from hmmocr.nn.adamw import adamw_rates
 from hmmocr.nn.backprop import Backprop
 from hmmocr.nn.network import Network
 from hmmocr.nn.parameters import Layout
 from hmmocr.nn.steps import Array, Steps
+from hmmocr.nn.unfolding import unfolded
 from hmmocr.parallel import Workers
 from hmmocr.settings import Settings
 from hmmocr.training.plan import Plan
 from hmmocr.training.tape import WINDOW_COLUMNS, Tape, Windows
 
-WEIGHT_DECAY = 0.1
 MEMORY_STEPS = 100  # or a tenth of those taken so far
 
 Objective = Callable[[Array, Windows], tuple[Array, Array]]
@@ -44,18 +45,34 @@ class Learner:
 
     def __init__(self, plan: Plan, n_states: int, settings: Settings, steps: Steps) -> None:
         self.plan, self.settings, self.steps, xp = plan, settings, steps, steps.xp
-        self.layout = Layout(plan.layers, n_rows=HEIGHT, n_outputs=n_states)
+        self.features = settings.features if settings.emissions == "mlp" else ""
+        _, n_columns, n_rows = self.seen(np.zeros((1, WINDOW_COLUMNS, HEIGHT), np.float32)).shape
+        self.layout = Layout(plan.layers, n_rows=n_rows, n_outputs=n_states)
         self.parameters = xp.asarray(self.layout.initial(np.random.default_rng(settings.seed)))
         self.adam_moments = xp.zeros((2, self.layout.size), dtype="float32")
         self.norm_moments = xp.ones((2, self.layout.n_channels), dtype="float32")
         self.averaged = self.parameters.copy()
         """Over the same steps as `norm_moments`, which would not fit the latest weights while those move fast."""
         self.step = 0
-        shard = partial(Backprop, n_lines=plan.shard_windows, n_columns=WINDOW_COLUMNS, dropout=settings.dropout)
+        shard = partial(Backprop, n_lines=plan.shard_windows, n_columns=n_columns, dropout=settings.dropout)
         self.shards = [shard(self.layout, steps, self.parameters) for _ in range(plan.n_shards)]
 
     def network(self) -> Network:
         return self.layout.folded(self.steps.to_host(self.averaged), self.steps.to_host(self.norm_moments))
+
+    def start_from(self, network: Network, ink: np.ndarray) -> None:
+        """`ink` is some windows of the new lines."""
+        xp, (parameters, moments) = self.steps.xp, unfolded(network, self.layout, self.seen(ink))
+        self.parameters[...] = self.averaged[...] = xp.asarray(parameters)
+        self.norm_moments[...] = xp.asarray(moments)
+
+    def seen(self, ink: Array) -> Array:
+        """What the network gets of [windows, columns, rows]."""
+        if not self.features:
+            return ink
+        side_by_side = (255 * ink.reshape(-1, HEIGHT).T + 0.5).astype(np.uint8, order="C")
+        frames = FEATURE_SETS[self.features].describe(side_by_side, FRAME_COLUMNS)
+        return np.ascontiguousarray(frames).reshape(len(ink), -1, frames.shape[1])
 
     def begin(self, tape: Tape, objective: Objective, workers: Workers) -> None:
         """Set what the next steps learn from."""
@@ -67,7 +84,7 @@ class Learner:
         self.step += 1
         rates = partial(adamw_rates, step=self.step, rate=rate, gradient_scale=1 / self.plan.step_frames)
         share = np.array([max(1 / MEMORY_STEPS, 10 / (self.step + 9))], np.float32)
-        loss = self.take_step(self.draws, _Rates(rates(decay=WEIGHT_DECAY), rates(decay=0), share))
+        loss = self.take_step(self.draws, _Rates(rates(decay=self.settings.weight_decay), rates(decay=0), share))
         self.draws = self._draw()  # while a GPU works on the step
         return float(loss) / self.plan.step_frames
 
@@ -86,7 +103,7 @@ class Learner:
         @np.errstate(all="ignore")
         def run(index: int) -> Array:
             shard, (windows, mask_starts) = self.shards[index], draws[index]
-            loss, d_logits = objective(shard.forward(tape.ink_of(windows), mask_starts), windows)
+            loss, d_logits = objective(shard.forward(self.seen(tape.ink_of(windows)), mask_starts), windows)
             shard.backward(d_logits)
             return loss + 0 * shard.gradient.sum()
 

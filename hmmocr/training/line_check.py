@@ -18,6 +18,7 @@ from hmmocr.image.loading import load_grey
 from hmmocr.image.normalization import find_writing
 from hmmocr.image.width import WidthCues
 from hmmocr.page_lines import LONG_TEXT, LineFinder
+from hmmocr.seen import image_print
 from hmmocr.settings import Settings
 from hmmocr.text.script import Script
 from hmmocr.training.corpus import CheckedLine
@@ -107,5 +108,7 @@ class LineCheck:
         if (writing := find_writing(grey, self.settings.normalize)) is None:
             return Unused(label, "its image is blank")
         return (
-            CheckedLine(label, tokens, WidthCues.of(writing), fetch) if tokens else Unused(label, "its text is empty")
+            CheckedLine(label, tokens, WidthCues.of(writing), fetch, image_print(grey))
+            if tokens
+            else Unused(label, "its text is empty")
         )

@@ -10,9 +10,8 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.hmm.topology import MARGIN_UNIT, Topology
-from hmmocr.image.normalization import HEIGHT, Placement, Writing, find_writing
+from hmmocr.image.normalization import FRAME_COLUMNS, HEIGHT, Placement, Writing, find_writing
 from hmmocr.image.width import WidthCues
 from hmmocr.training.job import Job
 from hmmocr.training.tape import Aligned

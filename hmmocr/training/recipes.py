@@ -8,21 +8,23 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from hmmocr.features.extraction import FRAME_COLUMNS
-from hmmocr.image.normalization import MARGIN_COLUMNS
+from hmmocr.features.extraction import frame_edges
+from hmmocr.image.normalization import FRAME_COLUMNS, MARGIN_COLUMNS
 from hmmocr.progress import Progress, part
 from hmmocr.search.beam import SearchWeights
 from hmmocr.settings import Settings
 from hmmocr.training.gmm import GmmTrainer
 from hmmocr.training.hybrid import N_STAGES, HybridTrainer
 from hmmocr.training.job import Job, OpticalModel
-from hmmocr.training.segmentation import Segmentation, flat_segmentation
+from hmmocr.training.realignment import align_samples
+from hmmocr.training.segmentation import Segmentation, flat_segmentation, segmentation_of
 
 FLAT_START_DIMENSIONS = 24
 FLAT_START_PASSES = 4
 WANTED_FRAMES = 400_000  # distorted copies fill a small corpus up to this
 MAX_COPIES = 8
 HELD_BACK_STAGES = 15  # the network's last stages use the held-back lines too
+GRAPHEME_FRAMES = 2  # about so many of a window's frames
 BOOTSTRAP_SHARE = 0.02  # of a network's training time
 
 
@@ -61,20 +63,23 @@ class Recipe(NamedTuple):
 
     def weights(self, settings: Settings) -> SearchWeights:
         bonus = self.bonus if settings.insertion_bonus is None else settings.insertion_bonus
-        return SearchWeights(settings.lm_weight or self.lm_weight, bonus, settings.beam)
+        usual = self.lm_weight / (GRAPHEME_FRAMES if settings.frames == "graphemes" else 1)
+        return SearchWeights(settings.lm_weight or usual, bonus, settings.beam)
 
 
 RECIPES = {
     "gmm": Recipe(gmm_recipe, 5.0, 1.5),
     "cnn": Recipe(cnn_recipe, 1.5, 1.5),
+    "mlp": Recipe(cnn_recipe, 1.5, 1.5),
     "tandem": Recipe(tandem_recipe, 8.0, 0.75),
 }
 
 
 def _equal_cuts(job: Job) -> list[Segmentation]:
-    margin = MARGIN_COLUMNS // FRAME_COLUMNS
+    frames = job.settings.frames
+    margin = MARGIN_COLUMNS // FRAME_COLUMNS if frames == "window" else 1
     return [
-        flat_segmentation(sample.units, sample.ink.shape[1] // FRAME_COLUMNS, job.widths.unit_columns, margin)
+        flat_segmentation(sample.units, len(frame_edges(sample.ink, frames)) - 1, job.widths.unit_columns, margin)
         for sample in job.samples
     ]
 
@@ -131,7 +136,17 @@ def _hybrid_trainer(job: Job, all_lines_from: int, progress: Progress) -> Hybrid
         _run(_flat_start(trainer), part(progress, 0, BOOTSTRAP_SHARE))
         return trainer.segmentations
 
-    return HybridTrainer(job, bootstrap, all_lines_from=all_lines_from)
+    def aligned_by_start() -> list[Segmentation]:
+        assert job.start is not None
+        topology = job.start.topology(job.settings)
+        aligned = align_samples(job, OpticalModel(topology, job.start.emissions(topology)))
+        return [
+            cuts if path is None else segmentation_of(path, cuts.units, topology)
+            for (path, _), cuts in zip(aligned, _equal_cuts(job), strict=True)
+        ]
+
+    first_cuts = aligned_by_start if job.start and job.start.is_familiar else bootstrap
+    return HybridTrainer(job, first_cuts, all_lines_from=all_lines_from)
 
 
 def _run(steps: Sequence[_Step], progress: Progress) -> None:

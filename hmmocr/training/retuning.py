@@ -1,16 +1,16 @@
 """Giving a trained model new language knowledge, with no change to its emissions."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from hmmocr.errors import UsageError
-from hmmocr.files import PathLike
-from hmmocr.formats.inputs import Data
+from hmmocr.formats.texts import text_lines
+from hmmocr.lm.kneser_ney import estimate
 from hmmocr.model import Model
 from hmmocr.progress import Progress, log, part
 from hmmocr.settings import Settings
-from hmmocr.training.inputs import InputCheck
+from hmmocr.training.fitting import Fitting
 from hmmocr.training.language import Lms
+from hmmocr.training.start import in_language_of
 from hmmocr.training.tuning import TUNING_CHARACTERS, even_sample, tune, tuning_facts
 
 SEARCH_SETTINGS = ("lm_order", "word_order", "lm_weight", "insertion_bonus", "beam")
@@ -22,15 +22,8 @@ def retuned_settings(model: Model, chosen: dict[str, object]) -> Settings:
     return replace(model.settings, **chosen)  # type: ignore[arg-type]
 
 
-def retune(
-    model: Model,
-    valid: Data | None,
-    lm_text: Sequence[PathLike],
-    lms: Sequence[PathLike],
-    check: InputCheck,
-    device: str,
-    progress: Progress,
-) -> Model:
+def retune(model: Model, fitting: Fitting, progress: Progress) -> Model:
+    check, valid, lm_text, lms, device = fitting.check, fitting.valid, fitting.lm_text, fitting.lms, fitting.device
     settings, workers = model.settings, check.workers
     check.script = model.script
     if model.classifies and (lm_text or lms):
@@ -41,8 +34,15 @@ def retune(
     progress("Estimating the LMs", 0.05)
     outside = check.outside(lm_text, lms, model.alphabet, model.spacing)
     check.finish(**({} if valid is None else {"validation": lines}))
+    model = in_language_of(model, fitting.language, [line.text for line in lines] or text_lines(lm_text))
+    if settings.lm_order == 0 and not model.classifies:
+        model = model.with_language(estimate([], order=0, vocabulary=model.alphabet), None).with_weights(
+            unlisted_share=1
+        )
+    if settings.word_order == 0 and not model.classifies:
+        model = replace(model, lexicon=None).with_weights(unlisted_share=1)
     own = Lms(model.lm, model.words)
-    if not model.classifies:
+    if lm_text or lms:
         model = model.with_language(*outside.joined(own, outside.weights(own, [line.text for line in lines])))
     model = model.with_weights(
         lm_weight=settings.lm_weight or model.weights.lm_weight,
@@ -55,4 +55,5 @@ def retune(
         model, rates = tune(model, even_sample(lines, TUNING_CHARACTERS), workers, device, part(progress, 0.6, 1))
     else:
         log.info("With no validation lines, the search keeps its weights.")
-    return replace(model, provenance=model.provenance | tuning_facts(rates, "validation lines"))
+    seen = model.seen.adding((line.image_print for line in lines), ())
+    return replace(model, provenance=model.provenance | tuning_facts(rates, "validation lines"), seen=seen)

@@ -9,6 +9,8 @@ from hmmocr.hmm.lengths import bakis_lengths, quantile_lengths
 from hmmocr.hmm.topology import MARGIN_UNIT, Topology, left_to_right, states_of
 from hmmocr.settings import Settings
 
+OLD_OCCURRENCES = 10
+
 
 class Segmentation(NamedTuple):
     units: np.ndarray
@@ -38,13 +40,18 @@ def segmentation_of(path: np.ndarray, units: np.ndarray, topology: Topology) -> 
     return Segmentation(units, np.searchsorted(path, np.cumsum([0, *topology.lengths[units]])))
 
 
-def fit_topology(segmentations: Sequence[Segmentation], n_units: int, settings: Settings) -> Topology:
-    """Give each unit its number of states, and self-loops that match its mean width."""
+def fit_topology(
+    segmentations: Sequence[Segmentation], n_units: int, settings: Settings, *, old: Topology | None = None
+) -> Topology:
+    """Give each unit its number of states, and self-loops that match its mean width. Rare ones stay near `old`."""
     units = np.concatenate([segmentation.units for segmentation in segmentations])
     frames = np.concatenate([np.diff(segmentation.edges) for segmentation in segmentations])
     by_unit = np.split(frames[np.argsort(units, kind="stable")], np.cumsum(np.bincount(units, minlength=n_units))[:-1])
     # The usual width counts as one more occurrence, so that one misaligned rare letter does little harm.
-    widths = [np.append(own, np.median(frames)) for own in by_unit]
+    usual = np.full((n_units, 1), np.median(frames))
+    if old is not None:
+        usual = np.repeat(old.lengths[:, None] / settings.bakis_fraction, OLD_OCCURRENCES, axis=1)
+    widths = list(map(np.append, by_unit, usual))
     if settings.lengths == "fixed":
         lengths = np.full(n_units, settings.states)
     elif settings.lengths == "bakis":

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.hmm.topology import MARGIN_UNIT, Topology
+from hmmocr.image.normalization import FRAME_COLUMNS
 from hmmocr.training.tape import Aligned, end_to_end
 
 PIECE_UNITS = 2.5  # on average

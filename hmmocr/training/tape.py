@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.features.extraction import FRAME_COLUMNS
 from hmmocr.hmm.batch_trellis import BatchTrellis
 from hmmocr.hmm.topology import Topology, chain_graph, states_of
 from hmmocr.image.distortion import Warp, distort, random_warp
+from hmmocr.image.normalization import FRAME_COLUMNS
 from hmmocr.nn.steps import Array
 from hmmocr.training.corpus import Sample
 

@@ -31,6 +31,10 @@ class TimeLimit:
             raise UsageError(f"A time limit is a number of seconds, or like 90s, 10m or 1.5h; not {limit!r}.")
         return cls(time.monotonic(), float(found[1]) * UNIT_SECONDS[found[2]])
 
+    def share_of_rest(self, share: float) -> "TimeLimit":
+        now = time.monotonic()
+        return TimeLimit(now, share * max(1, self.started + self.seconds - now))
+
     def affordable(self, inputs: TrainingInputs, jobs: int) -> TrainingInputs:
         """With no more lines than can be aligned and learnt from in the time. The LM keeps all the text."""
         lines = even_sample(inputs.lines, self.seconds * jobs * TRAINING_CHARACTERS_A_SECOND)

@@ -1,30 +1,20 @@
 """The routes of the review page. Pages are named by number, so no request can name a file."""
 
-import io
-from importlib.resources import files
 from typing import Annotated, Any
 
-from fastapi import Body, FastAPI, Path, Response
-from fastapi.responses import HTMLResponse
+from fastapi import Body, FastAPI, Response
 
 from hmmocr.document import Line
 from hmmocr.image.loading import load_image
 from hmmocr.review.session import Edit, Session
 from hmmocr.text.bidi import runs_right_to_left
-from hmmocr.web.server import new_app
+from hmmocr.web.server import Number, new_app, page_response
 
 QUEUE_LINES = 60
-MAX_SIDE = 5000
-
-Number = Annotated[int, Path(ge=0, lt=2**31)]
 
 
 def review_app(session: Session) -> FastAPI:
-    app, file = new_app(), session.file
-
-    @app.get("/", response_class=HTMLResponse)
-    def start() -> str:
-        return files("hmmocr.web").joinpath("static/review.html").read_text(encoding="utf-8")
+    app, file = new_app("review.html"), session.file
 
     @app.get("/state")
     def state() -> dict[str, Any]:
@@ -48,9 +38,7 @@ def review_app(session: Session) -> FastAPI:
 
     @app.get("/pages/{number}/image")
     def image(number: Number) -> Response:
-        scan, content = load_image(file.page(number)[0]), io.BytesIO()
-        scan.reduce(-(-max(scan.size) // MAX_SIDE)).save(content, "JPEG", quality=92)
-        return Response(content.getvalue(), media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+        return page_response(load_image(file.page(number)[0]))
 
     @app.get("/pages/{number}/alternatives")
     def alternatives(number: Number, line: str) -> list[dict[str, Any]]:

@@ -3,17 +3,22 @@
 import secrets
 import socket
 from collections.abc import Awaitable, Callable
+from importlib.resources import files
+from typing import Annotated
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI, Path, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from PIL import Image
 
 from hmmocr.errors import HmmocrError, UsageError
+from hmmocr.formats.reports import jpeg
 from hmmocr.formats.review_file import Conflict
 
 HOST = "127.0.0.1"
 MAX_BODY_BYTES = 1_000_000
+MAX_SIDE = 5000
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "Referrer-Policy": "no-referrer",
@@ -21,11 +26,17 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 
+Number = Annotated[int, Path(ge=0, lt=2**31)]
 
-def new_app() -> FastAPI:
+
+def new_app(start_page: str) -> FastAPI:
     """With the static files, and with errors as messages."""
     app = FastAPI(openapi_url=None)
     app.mount("/static", StaticFiles(packages=[("hmmocr.web", "static")]))
+
+    @app.get("/", response_class=HTMLResponse)
+    def start() -> str:
+        return files("hmmocr.web").joinpath("static", start_page).read_text(encoding="utf-8")
 
     @app.exception_handler(HmmocrError)
     def explain(request: Request, error: HmmocrError) -> Response:
@@ -33,6 +44,14 @@ def new_app() -> FastAPI:
         return JSONResponse({"detail": str(error)}, status)
 
     return app
+
+
+def page_response(scan: Image.Image) -> Response:
+    return image_response(jpeg(scan.reduce(-(-max(scan.size) // MAX_SIDE)), 92))
+
+
+def image_response(content: bytes) -> Response:
+    return Response(content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
 
 
 def serve(app: FastAPI, port: int, announce: Callable[[str], None]) -> None:

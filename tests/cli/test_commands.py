@@ -47,7 +47,7 @@ def test_results_replace_neither_ground_truth_nor_with_nothing(run, gmm_path, tm
     [
         ("train", 2),
         ("train a.tsv -o m --lm-order 99", 2),
-        ("evaluate a.tsv", 2),
+        ("evaluate a.tsv --format pdf", 2),
         ("info none", 1),
         ("train a.tsv -o m", 1),
     ],

@@ -20,9 +20,9 @@ def test_readings_match_by_name_in_any_order_and_unicode_form(score):
 
 
 def test_a_missing_reading_is_wrong_and_named(score, caplog):
-    rates = score("x/a/1.png\tété à\nx/c/1.png\tto be\n")
+    rates = score("x/a/1.png\tété à\n")
     assert (rates.cer, rates.missing) == (50, 1)
-    assert '"x/b/1.png" has no reading' in caplog.text and '"x/c/1.png"' in caplog.text
+    assert '"x/b/1.png" has no reading' in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,7 @@ def test_a_missing_reading_is_wrong_and_named(score, caplog):
         ("1.png\ta\n", "several images"),
         ("a/1.png\ta\nx/a/1.png\tb\n", "second reading"),
         ("9.png\ta\n", "match no image"),
+        ("a/1.png\ta\nc/1.png\tb\n", "1 of 2 readings match no image"),
     ],
 )
 def test_readings_that_cannot_be_matched_are_refused(score, rows, cause):

@@ -6,7 +6,7 @@ from hmmlearn.hmm import GaussianHMM
 
 from hmmocr.hmm.batch_trellis import BatchTrellis
 from hmmocr.hmm.graph import graph_from_arcs
-from hmmocr.hmm.topology import chain_graph, left_to_right, loop_graph
+from hmmocr.hmm.topology import bigram_counts, chain_graph, left_to_right, loop_graph
 from hmmocr.hmm.trellis import forward_backward, viterbi
 
 
@@ -70,7 +70,7 @@ def test_a_path_far_under_each_frames_best_is_found_even_when_a_beam_loses_it():
 
 
 def test_a_beam_changes_the_posteriors_little(rng):
-    graph = loop_graph(left_to_right(np.array([1, 3, 2, 4]), log_skip=-3), rng.integers(4, size=50))
+    graph = loop_graph(left_to_right(np.array([1, 3, 2, 4]), log_skip=-3), bigram_counts(rng.integers(4, size=50), 4))
     scores = 4 * rng.normal(size=(60, 10))
     pruned, exact = forward_backward(graph, scores, beam=15.0), forward_backward(graph, scores)
     np.testing.assert_allclose(pruned.occupancy, exact.occupancy, atol=0.01)
@@ -83,7 +83,7 @@ def test_a_chain_needs_as_many_frames_as_its_skips_allow():
 
 
 def test_a_loop_has_only_the_seen_bigrams_and_its_states_sum_to_one():
-    graph = loop_graph(left_to_right(np.array([1, 2, 1]), log_skip=-2), np.array([0, 1, 1, 2, 0]))
+    graph = loop_graph(left_to_right(np.array([1, 2, 1]), log_skip=-2), bigram_counts(np.array([0, 1, 1, 2, 0]), 3))
     np.testing.assert_allclose(np.bincount(graph.source, np.exp(graph.weight)), 1, atol=1e-6)
     assert set(graph.target[graph.source == 0]) == {0, 1}
 

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 import hmmocr
@@ -14,15 +12,6 @@ def die(database, number, lines, regions):
     os.kill(os.getpid(), signal.SIGKILL)
 review_file._store = die
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=["--disable-background-networking"])
 
 
 @pytest.fixture

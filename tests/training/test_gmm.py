@@ -75,3 +75,11 @@ def test_lines_with_fewer_frames_than_states_are_counted_and_named(lines, caplog
     assert model.provenance["lines_left_out"] == caplog.text.count("left out")
     with pytest.raises(hmmocr.InputError, match="fewer states"):
         hmmocr.train(lines[:5], lengths="fixed", states=30, **QUICK)
+
+
+def test_graphemes_take_the_place_of_the_window_and_keep_their_boxes(lines, unseen, gmm):
+    model = hmmocr.train(lines, emissions="gmm", frames="graphemes", distorted_copies=2)
+    assert hmmocr.evaluate(unseen, model=model).cer < 10
+    (by_graphemes,), (by_window,) = (hmmocr.recognize(unseen[0], own, lattices=True)[0].lines for own in (model, gmm))
+    assert by_graphemes.lattice.frame[-1] < 0.7 * by_window.lattice.frame[-1]
+    assert by_graphemes.words[-1].box == pytest.approx(by_window.words[-1].box, abs=10)

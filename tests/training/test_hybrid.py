@@ -1,6 +1,7 @@
 import itertools
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from scipy.special import log_softmax
 
 import hmmocr
 from hmmocr.hmm.batch_trellis import BatchTrellis
-from hmmocr.hmm.topology import chain_graph, left_to_right, loop_graph
+from hmmocr.hmm.topology import bigram_counts, chain_graph, left_to_right, loop_graph
 from hmmocr.hmm.trellis import forward_backward
 from hmmocr.nn.devices import CPU
 from hmmocr.parallel import Workers
@@ -20,6 +21,7 @@ from hmmocr.training.plan import Plan, make_plan
 from hmmocr.training.tape import Tape
 from tests import fake_cupy
 
+train_anew = partial(hmmocr.train, start="scratch")
 TOPOLOGY = left_to_right(np.array([1, 2, 3]), log_skip=-2)
 TEXTS = np.array([0, 1, 2, 0]), np.array([0, 2, 2, 1, 1, 0])
 
@@ -29,7 +31,7 @@ def mmi(logits, xp=np, smoothing=0.0, texts=TEXTS):
     spans = xp.asarray(np.array([[a, a + 1, b - 1, b] for a, b in itertools.pairwise(ends)], np.int32))
     graph = chain_graph(TOPOLOGY, np.concatenate(texts))
     transcript = BatchTrellis(xp, graph._replace(initial=np.zeros(ends[-1]), final=np.zeros(ends[-1])))
-    any_text = BatchTrellis(xp, loop_graph(TOPOLOGY, np.concatenate(TEXTS)))
+    any_text = BatchTrellis(xp, loop_graph(TOPOLOGY, bigram_counts(np.concatenate(TEXTS), len(TOPOLOGY.lengths))))
     log_prior = xp.asarray(np.linspace(-3, -1, 6, dtype=np.float32))
     return mutual_information(xp, xp.asarray(logits), log_prior, transcript, spans, any_text, smoothing=smoothing)
 
@@ -77,7 +79,7 @@ def test_training_on_cuda_learns_and_keeps_its_steps_on_the_device(cuda, lines, 
         return loss
 
     monkeypatch.setattr(learner.Learner, "learn", watched)
-    hmmocr.train(lines[:8], tmp_path / "model", device="cuda", passes=30, mmi_share=0.05)
+    train_anew(lines[:8], tmp_path / "model", device="cuda", passes=30, mmi_share=0.05)
     assert hmmocr.evaluate(lines[:8], model=tmp_path / "model").cer < 10 and not downloads
 
 
@@ -88,7 +90,10 @@ def test_steps_on_cuda_have_the_cpus_losses(cuda, rng):
 
     def losses(steps):
         tape = Tape([(sample, np.arange(2 * n_states) // 2)], TOPOLOGY, steps.xp)
-        transcript, any_text = tape.transcript(np.inf), BatchTrellis(steps.xp, loop_graph(TOPOLOGY, units))
+        transcript, any_text = (
+            tape.transcript(np.inf),
+            BatchTrellis(steps.xp, loop_graph(TOPOLOGY, bigram_counts(units, len(TOPOLOGY.lengths)))),
+        )
 
         def objective(logits, windows):
             return mutual_information(steps.xp, logits, 0, transcript, windows.spans, any_text, smoothing=0.1)
@@ -101,7 +106,7 @@ def test_steps_on_cuda_have_the_cpus_losses(cuda, rng):
 
 
 def test_tandem_learns_to_read(lines, unseen):
-    model = hmmocr.train(lines, emissions="tandem", passes=4, distorted_copies=0)
+    model = train_anew(lines, emissions="tandem", passes=4, distorted_copies=0)
     assert hmmocr.evaluate(unseen, model=model).cer < 5 and {"layers", "gaussians"} <= set(model.emissions.summary())
 
 
@@ -111,7 +116,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(lines, tmp_path):
             raise KeyboardInterrupt
 
     def train(name, **options):
-        hmmocr.train(lines[:8], tmp_path / name, valid=lines[8:10], passes=50, log=tmp_path / f"{name}.log", **options)
+        train_anew(lines[:8], tmp_path / name, valid=lines[8:10], passes=50, log=tmp_path / f"{name}.log", **options)
 
     train("whole")
     with pytest.raises(KeyboardInterrupt):
@@ -135,8 +140,8 @@ def test_the_checkpoint_of_another_run_is_not_used(lines, tmp_path, caplog):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        hmmocr.train(lines[:4], tmp_path / "model", passes=1, progress=interrupt)
-    hmmocr.train(lines[4:8], tmp_path / "model", passes=1)
+        train_anew(lines[:4], tmp_path / "model", passes=1, progress=interrupt)
+    train_anew(lines[4:8], tmp_path / "model", passes=1)
     assert "other lines or settings" in caplog.text
 
 
@@ -157,7 +162,7 @@ def test_a_time_limit_shortens_the_whole_schedule(lines, tmp_path, monkeypatch):
     monkeypatch.setattr(learner.Learner, "learn", timed)
     for module in hybrid, time_limit:
         monkeypatch.setattr(module, "time", clock)
-    hmmocr.train(lines[:8], passes=5000, time_limit="1m", log=tmp_path / "log")
+    train_anew(lines[:8], passes=5000, time_limit="1m", log=tmp_path / "log")
     assert 45 <= clock.now <= 60 and rates[-1] < max(rates) / 10 and "mmi" in (tmp_path / "log").read_text()
 
 
@@ -176,19 +181,19 @@ def test_a_nan_rolls_back_to_the_last_good_weights(lines, monkeypatch, caplog):
         return learn(self, *arguments)
 
     monkeypatch.setattr(learner.Learner, "learn", poisoned)
-    model = hmmocr.train(lines[:8], passes=60)
+    model = train_anew(lines[:8], passes=60)
     assert caplog.text.count("turned NaN") == 1 and hmmocr.evaluate(lines[:8], model=model).cer < 10
 
 
 def test_training_that_keeps_diverging_stops_with_a_message(lines, tmp_path):
     with pytest.raises(hmmocr.HmmocrError, match="diverged"):
-        hmmocr.train(lines[:4], tmp_path / "model", passes=50, learning_rate=1e6)
+        train_anew(lines[:4], tmp_path / "model", passes=50, learning_rate=1e6)
     assert not (tmp_path / "model").exists()
 
 
 def test_swapped_transcripts_are_named_and_do_no_harm(lines, unseen, caplog):
     wrong = {index: replace(lines[index], lines=lines[index + 40].lines) for index in (3, 11, 22, 30)}
-    model = hmmocr.train([wrong.get(index, page) for index, page in enumerate(lines)], passes=12)
+    model = train_anew([wrong.get(index, page) for index, page in enumerate(lines)], passes=12)
     assert {page.label for page in lines if page.label in caplog.text} == {page.label for page in wrong.values()}
     assert hmmocr.evaluate(unseen, model=model).cer < 3
 
@@ -198,3 +203,8 @@ def test_more_data_gets_a_larger_network_and_fewer_passes():
     assert many.layers[-1].channels > few.layers[-1].channels and many.n_steps > few.n_steps
     assert many.n_steps * many.step_frames / 5_000_000 < few.n_steps * few.step_frames / 70_000
     assert make_plan(5_000_000, Settings(), network="auto", core_seconds=60).network == "small"
+
+
+def test_an_mlp_reads_handcrafted_features(lines, unseen, tmp_path):
+    hmmocr.train(lines, tmp_path / "model", emissions="mlp", passes=12)
+    assert hmmocr.evaluate(unseen, model=tmp_path / "model").cer < 5

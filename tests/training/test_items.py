@@ -63,3 +63,10 @@ def test_the_task_can_be_overridden(folders):
     assert (
         hmmocr.info(hmmocr.train(folders / "train", emissions="gmm", task="transcription"))["task"] == "transcription"
     )
+
+
+def test_units_can_be_asked_for(rng):
+    items = [(draw_line(own, rng), own) for own in ["London", "Bergen", "March"] * 5]
+    whole, spelled = (hmmocr.train(items, emissions="gmm", units=own) for own in ("words", "letters"))
+    assert hmmocr.info(whole)["alphabet"] == ["Bergen", "London", "March"] and "L" in spelled.alphabet
+    assert hmmocr.recognize(draw_line("March", rng), whole)[0].text == "March"

@@ -1,5 +1,6 @@
 """PyLaia's text tables: on each row an image's ID, and its text as words or as characters with `<space>`."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import PurePosixPath
@@ -13,6 +14,7 @@ from hmmocr.text.tokens import SPACE, clean, clusters
 
 SPACE_NAME = "<space>"
 SAMPLED_ROWS = 5
+MAX_STEM = 60  # characters, of up to four bytes each
 
 
 class PylaiaTable:
@@ -44,19 +46,10 @@ class PylaiaTable:
             raise InputError(
                 f"{self.path} is no table of images and texts: none of its rows begins with an image's name."
             )
-        is_spelled = all(
-            own == SPACE_NAME or len(clusters(own)) == 1 or own[0] + own[-1] == "<>"
-            for *_, tokens in rows
-            for own in tokens
-        )
-        is_spelled |= any(SPACE_NAME in tokens for *_, tokens in rows)
         has_text = any(tokens for *_, tokens in rows)
-        for number, id, tokens in rows:
-            text = "".join(SPACE if own == SPACE_NAME else own for own in tokens) if is_spelled else SPACE.join(tokens)
+        for (number, id, _), text in zip(rows, table_texts([tokens for *_, tokens in rows]), strict=True):
             image = self._image(id, folders) or beside(self.path, id)
-            yield Page(
-                str(image), image, (Line(clean(text) if has_text else None),), origin=f"{self.path}, line {number}"
-            )
+            yield Page(str(image), image, (Line(text if has_text else None),), origin=f"{self.path}, line {number}")
 
     def _rows(self) -> Iterator[tuple[int, str, list[str]]]:
         with open_text(self.path) as file:
@@ -85,6 +78,20 @@ class PylaiaTable:
             if image := self._by_stem[str(own)].get(name.name):
                 return image
         return None
+
+
+def table_texts(rows: list[list[str]]) -> list[str]:
+    """From the fields after each ID, which are words throughout, or characters throughout."""
+    is_spelled = any(SPACE_NAME in row for row in rows) or all(
+        len(clusters(own)) == 1 or own[0] + own[-1] == "<>" for row in rows for own in row
+    )
+    joint = "" if is_spelled else SPACE
+    return [clean(joint.join(SPACE if own == SPACE_NAME else own for own in row)) for row in rows]
+
+
+def line_stem(page_stem: str, line: Line) -> str:
+    """PyLaia's tables part at spaces, and kraken takes everything after a dot for the extension."""
+    return re.sub(r"[^\w-]", "_", f"{page_stem[-MAX_STEM:]}_{line.id[-MAX_STEM:]}" if line.id else page_stem)
 
 
 def table_row(id: str, text: str) -> str:

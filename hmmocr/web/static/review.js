@@ -3,6 +3,7 @@
 import { byId, html, percent } from "./drawing.js";
 import { drawLine } from "./line-view.js";
 import { drawPage } from "./page-view.js";
+import { ask, say } from "./requests.js";
 
 const TYPING_PAUSE_MS = 350;
 const input = byId("text");
@@ -11,21 +12,6 @@ let [selected, tool, isPageView, isTyped] = [[], "select", false, false];
 let turn = Promise.resolve();
 
 const currentLine = () => page?.lines.find((line) => line.id === selected[0]);
-
-async function ask(path, body) {
-  const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(path, options).catch(() => {
-    throw new Error("The server does not answer.");
-  });
-  const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw Object.assign(new Error(`${answer.detail ?? response.statusText}`), { status: response.status });
-  return answer;
-}
-
-function say(message, failed = false) {
-  byId("status").textContent = message;
-  byId("status").className = failed ? "failed" : "";
-}
 
 // After a failure, what was already waiting is dropped: it was meant for a state that never came.
 function inTurn(task) {

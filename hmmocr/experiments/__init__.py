@@ -1,0 +1,1 @@
+"""Grids of systems over folds and seeds."""

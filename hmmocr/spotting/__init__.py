@@ -1,0 +1,1 @@
+"""Indexing a collection, and finding words in it."""

@@ -1,0 +1,99 @@
+"""The best hits of a query, from as few lines as can hold them.
+
+One word of the query leads. Its lines are visited from the likeliest down, until the next could not enter the list.
+"""
+
+import heapq
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+from hmmocr.document import Box
+from hmmocr.formats.index_file import X0, Y1, IndexFile, LineSpots, probability_of
+from hmmocr.spotting.hits import Hit, IndexedPage
+from hmmocr.spotting.matching import Match, matches
+from hmmocr.spotting.queries import MISSED, Slot
+
+COUNTED_LINES = 3000  # in choosing the rarest word
+ALL_LINES = 0, 2**62
+SURE = 0.999  # among hits that are surer, any will do
+
+
+class Ranker:
+    def __init__(self, file: IndexFile, within: set[int] | None = None) -> None:
+        self.file, self.within = file, within
+        self._line: Callable[[int], Any] = lru_cache(512)(file.line)
+        self.span = (min(within), max(within)) if within else ALL_LINES
+
+    def best(self, slots: Sequence[Slot], top: int, least: float) -> list[Match]:
+        """All of them if `top` is 0. Near misses are looked for only if the list has room for them."""
+        lead = min([own for own in slots if own.is_word] or slots, key=self._frequency) if slots[1:] else slots[0]
+        found = self._search(slots, lead, top, least, misread=False)
+        if least < MISSED and (not top or len(found) < top or found[-1].probability < MISSED) and lead.near_keys:
+            return self._search(slots, lead, top, least, misread=True)
+        return found
+
+    def hit(self, query: str, match: Match) -> Hit:
+        numbers = sorted({number for number, _ in match.spots})
+        boxes = [self._box(number, [spot for own, spot in match.spots if own == number]) for number in numbers]
+        page, line = self._line(numbers[0])
+        name, score = self.file.page_name(page), float(f"{match.probability:.6g}")
+        return Hit(
+            query, name, score, boxes[0], line.id, line.text, line.box, IndexedPage(self.file.path, page), *boxes[1:2]
+        )
+
+    def _box(self, number: int, spots: list[int]) -> Box:
+        x0, y0, x1, y1 = self._line(number)[1].numbers[X0 : Y1 + 1, spots].tolist()
+        return Box(min(x0), min(y0), max(x1), max(y1))
+
+    def _frequency(self, slot: Slot) -> int:
+        return (
+            COUNTED_LINES + len(slot.keys)
+            if len(slot.keys) > 1
+            else sum(self.file.frequency(key, COUNTED_LINES) for key in slot.keys)
+        )
+
+    def _search(self, slots: Sequence[Slot], lead: Slot, top: int, least: float, *, misread: bool) -> list[Match]:
+        kept: list[tuple[float, int, Match]] = []
+        seen, age, reach = set(), count(0, -1), int(lead is not next((own for own in slots if own.is_word), lead))
+        for promise, number in self._promising(lead, misread):
+            if promise < least or (top and len(kept) == top and kept[0][0] >= SURE * promise):
+                break
+            for start in range(number - reach, number + 1):
+                if start not in seen and (self.within is None or start in self.within):
+                    seen.add(start)
+                    for match in self._matches(slots, start, misread):
+                        if match.probability >= least:
+                            is_full = top and len(kept) == top
+                            (heapq.heappushpop if is_full else heapq.heappush)(kept, (match[0], next(age), match))
+        return [match for _, _, match in sorted(kept, reverse=True)]
+
+    def _matches(self, slots: Sequence[Slot], start: int, misread: bool) -> Iterator[Match]:
+        first = self._line(start)
+
+        def of_same_page(number: int) -> LineSpots | None:
+            row = self._line(number)
+            return row[1] if row and row[0] == first[0] else None
+
+        return matches(slots, of_same_page, start, misread=misread)
+
+    def _promising(self, slot: Slot, misread: bool) -> Iterator[tuple[float, int]]:
+        """Lines, by what their likeliest spot counts. A key's postings are opened only when their turn comes."""
+        costs = self.file.least_costs(slot.keys) if slot.costs is None else slot.costs
+        streams = [(key, cost, slot.keys[key], slot.form) for key, cost in costs if key in slot.keys]
+        if misread:
+            streams += [(key, cost, MISSED, None) for key, cost in self.file.least_costs(slot.near_keys)]
+        queue: list[tuple[float, int, int, Iterator[tuple[int, int]] | None]] = [
+            (-weight * probability_of(cost), stream, 0, None) for stream, (_, cost, weight, _) in enumerate(streams)
+        ]
+        heapq.heapify(queue)
+        while queue:
+            promise, stream, number, rows = heapq.heappop(queue)
+            key, _, weight, form = streams[stream]
+            if rows is None:
+                rows = self.file.postings(key, form, self.span)
+            else:
+                yield -promise, number
+            if row := next(rows, None):
+                heapq.heappush(queue, (-weight * probability_of(row[0]), stream, row[1], rows))

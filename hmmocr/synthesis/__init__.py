@@ -1,0 +1,1 @@
+"""Lines of made-up handwriting, with their texts."""
