@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from hmmocr.training.lm_task import estimate_lm
     from hmmocr.training.task import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that `hmmocr --help` waits for neither NumPy nor Numba.
 _HOMES = {

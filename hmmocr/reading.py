@@ -21,7 +21,7 @@ from hmmocr.search.confidence import Evidence
 from hmmocr.search.paths import best_path, text_of
 
 REREAD_BEYOND = math.log(1.15)  # a line whose reading implies so different a width is read again
-FIRST_BEAM = 0.7  # of the usual, for a reading that only tells the language and the width
+FIRST_BEAM = 0.6  # of the usual, for a reading that only tells the language and the width
 BATCH_LINES = {"cpu": 4, "cuda": 64}
 
 

@@ -7,7 +7,14 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.mark.parametrize(
-    ("page", "written"), [("usage.md", "readings.tsv"), ("language.md", "words.arpa"), ("alignment.md", "sure.jsonl")]
+    ("page", "written"),
+    [
+        ("usage.md", "readings.tsv"),
+        ("language.md", "words.arpa"),
+        ("alignment.md", "sure.jsonl"),
+        ("search.md", "hits.html"),
+        ("comparing.md", "report.html"),
+    ],
 )
 def test_the_python_examples_run(page, written, corpus, tmp_path, monkeypatch):
     (tmp_path / "example").symlink_to(corpus)

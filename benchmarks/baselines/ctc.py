@@ -105,7 +105,8 @@ def main(train, valid, test, folder, minutes):
             due = 2 * spent
             for name, (own_pages, own_inks) in held_out.items():
                 matrices = dict(zip((page.stem for page in own_pages), posteriors(best, own_inks), strict=True))
-                np.savez(Path(folder, f"{name}-{60 * spent:05.0f}s.npz"), symbols=symbols, **matrices)
+                for stem in f"{name}-{60 * spent:05.0f}s", name:
+                    np.savez(Path(folder, f"{stem}.npz"), symbols=symbols, **matrices)
         if is_done:
             return
 

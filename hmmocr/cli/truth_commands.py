@@ -66,7 +66,9 @@ def align(
 
 def review(
     data: Data,
-    model: Annotated[str | None, Option("--model", "-m", metavar="MODEL", help="To align, read and rank with.")] = None,
+    model: Annotated[
+        str | None, Option("--model", "-m", metavar="MODEL|none", help="To align and read with. Default: the shipped.")
+    ] = None,
     out: Annotated[
         str | None, Option("--out", "-o", metavar="FILE", help="Keeps the edits. Default: DATA.review.")
     ] = None,
@@ -83,8 +85,8 @@ def review(
 
     with Console() as console:
         session = open_review(
-            data, model, out=out, text=text, kind=kind, regions=regions or (), jobs=jobs,
-            on_error=console.report, progress=console.progress,
+            data, None if model == "none" else hmmocr.load(model), out=out, text=text, kind=kind,
+            regions=regions or (), jobs=jobs, on_error=console.report, progress=console.progress,
         )  # fmt: skip
         log.info(f"Edits are saved to {session.file.path}.")
         serve_until_interrupted(review_app(session), port)

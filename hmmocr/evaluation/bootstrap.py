@@ -44,7 +44,7 @@ def estimate(rate: np.ndarray, minus: np.ndarray | None = None, *, seed: int = 0
         values, errors = value_and_error(
             rng.multinomial(n_groups, np.full(n_groups, 1 / n_groups), block).astype(float)
         )
-        sizes.append(np.abs(values - value) / errors.clip(error / 10))
+        sizes.append(np.abs(values - value) / errors.clip(error / 3))  # a resample of few groups may be one group
     size = np.concatenate(sizes)
     reach, p = error * np.quantile(size, LEVEL), (1 + (size >= abs(value) / error).sum()) / (1 + len(size))
     low = value - reach if minus is not None else max(0, value - reach)

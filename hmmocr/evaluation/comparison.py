@@ -1,5 +1,6 @@
 """Several systems' readings of the same lines, side by side."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -79,6 +80,13 @@ class Comparison:
     @property
     def best(self) -> System:
         return min(self.systems, key=lambda own: own.rates.cer)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Without the folder that all share."""
+        paths = [own.name.rstrip("/") for own in self.systems if "/" in own.name]
+        shared = "".join(os.path.commonprefix(paths).rpartition("/")[:2])
+        return [own.name.removeprefix(shared) for own in self.systems]
 
     @property
     def method(self) -> str:

@@ -26,7 +26,7 @@ def rates_plot(comparison: Comparison) -> bytes:
     for axes, rate in zip(figure.subplots(1, 2, sharey=True), ("cer", "wer"), strict=True):
         value, low, high, _ = np.transpose([comparison.interval(own, rate) for own in comparison.systems])
         axes.errorbar(value, range(len(value)), xerr=[value - low, high - value], fmt="o", color=RUBRIC, capsize=3)
-        axes.set_yticks(range(len(value)), [own.name[-40:] for own in comparison.systems])
+        axes.set_yticks(range(len(value)), [name[-40:] for name in comparison.names])
         axes.set(xlabel=f"{rate.upper()}, %", xlim=(0, None), ylim=(len(value) - 0.5, -0.5))
     return _svg(figure)
 

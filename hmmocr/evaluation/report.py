@@ -32,9 +32,9 @@ def write_comparison(comparison: Comparison, path: PathLike, more_plots: Sequenc
         path,
         "evaluation.html",
         warnings=[f"{own.name}: {warning}" for own in systems for warning in own.warnings],
-        tables=[summary(comparison), *details(comparison), Table("Confusions", [[own.name for own in systems], *rows])],
+        tables=[summary(comparison), *details(comparison), Table("Confusions", [comparison.names, *rows])],
         plots=[data_url(own, SVG) for own in (rates_plot(comparison), *more_plots)],
-        worst={own.name: list(_worst(own)) for own in systems},
+        worst={name: list(_worst(own)) for name, own in zip(comparison.names, systems, strict=True)},
     )
 
 

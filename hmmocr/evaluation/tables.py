@@ -57,25 +57,27 @@ def summary(comparison: Comparison) -> Table:
     systems, best = comparison.systems, comparison.best
     facts = list(dict.fromkeys(name for own in systems for name in own.facts))
 
-    def row(own: System) -> list[str]:
+    def row(label: str, own: System) -> list[str]:
         rates, (cer, wer) = own.rates, (comparison.interval(own, rate) for rate in ("cer", "wer"))
         shares = rates.accuracy, rates.word_precision, rates.word_recall, rates.word_f1
         p = "" if own is best else f"{comparison.difference(own, best).p:.3f}"
         return [
-            own.name, *(own.facts.get(name, "") for name in facts),
+            label, *(own.facts.get(name, "") for name in facts),
             f"{cer.value:.2f}", f"{cer.low:.2f}–{cer.high:.2f}", f"{wer.value:.2f}", f"{wer.low:.1f}–{wer.high:.1f}",
             *(f"{share:.1f}" for share in shares), str(rates.lines), str(rates.missing), *[p][: len(systems) - 1],
         ]  # fmt: skip
 
     names = "CER", "interval", "WER", "interval", "exact", "precision", "recall", "F1", "lines", "missing"
     return Table(
-        "Summary", [["system", *facts, *names, *["p"][: len(systems) - 1]], *map(row, systems)], comparison.method
+        "Summary",
+        [["system", *facts, *names, *["p"][: len(systems) - 1]], *map(row, comparison.names, systems)],
+        comparison.method,
     )
 
 
 def details(comparison: Comparison) -> Iterator[Table]:
     systems = comparison.systems
-    names, groups = [own.name for own in systems], [own.by_group for own in systems]
+    names, groups = comparison.names, [own.by_group for own in systems]
     if len(groups[0]) > 1:
         rows = [
             [name, str(rates.lines), *(f"{own[name].cer:.2f}" if name in own else "" for own in groups)]

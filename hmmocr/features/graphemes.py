@@ -10,7 +10,7 @@ import numpy as np
 from hmmocr.features.windows import stack_frames
 
 BLANK = 0.35  # pixels of full ink in a column
-LEAST_COLUMNS, MOST_COLUMNS = 2, 6
+LEAST_COLUMNS, MOST_COLUMNS = 2, 5
 
 
 def grapheme_edges(ink: np.ndarray) -> np.ndarray:

@@ -12,13 +12,18 @@ NEIGHBOUR_SHARE, RULE_SHARE = 0.3, 0.1  # of the lines
 
 def write_line(words: list[str], typeface: Typeface, rng: np.random.Generator) -> Image.Image:
     """A grey image of the words, from left to right."""
-    ink = _with_pen(_unsteady(_set_words(words, typeface, rng), rng), rng)
+    ink = inked_line(words, typeface, rng)
     if rng.random() < NEIGHBOUR_SHARE:
         ink = np.maximum(ink, _neighbours(ink, rng))
     if rng.random() < RULE_SHARE:
         row = int(len(ink) / 2 + rng.uniform(0.4, 1) * BODY_PX)
         ink[row : row + 2] = np.maximum(ink[row : row + 2], rng.uniform(0.1, 0.45))
     return _on_paper(ink, rng)
+
+
+def inked_line(words: list[str], typeface: Typeface, rng: np.random.Generator) -> np.ndarray:
+    """From 0 to 1, with no paper."""
+    return _with_pen(_unsteady(_set_words(words, typeface, rng), rng), rng)
 
 
 def _set_words(words: list[str], typeface: Typeface, rng: np.random.Generator) -> np.ndarray:

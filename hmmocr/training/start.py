@@ -17,6 +17,7 @@ from hmmocr.nn.geometry import LayerShape
 from hmmocr.settings import Settings
 from hmmocr.text.joining import JOINER
 from hmmocr.text.script import Script
+from hmmocr.text.terms import plain
 from hmmocr.text.tokens import SPACE, tokenize
 from hmmocr.text.units import NO_UNIT, Units
 from hmmocr.training.plan import NETWORKS
@@ -76,6 +77,7 @@ class Start:
 
     @classmethod
     def of(cls, model: Model, counts: dict[str, int], script: Script) -> "Start":
+        model = _with_marks_of(model, counts)
         letters = {token: count for token, count in counts.items() if token != SPACE}
         is_familiar = script.right_to_left == model.script.right_to_left and (
             sum(count for token, count in letters.items() if model.draws(token))
@@ -121,3 +123,14 @@ class Start:
         )
         network = emissions.network._replace(head=head._replace(weights=weights, bias=bias))
         return replace(emissions, network=network, log_prior=log_prior)
+
+
+def _with_marks_of(model: Model, counts: dict[str, int]) -> Model:
+    """If the new text mostly writes ’ where the model has only ', say, the model's is renamed."""
+    commonest = {plain(token): token for token in sorted(counts, key=counts.__getitem__)}
+    names = {old: new for old, new in commonest.items() if old in model.alphabet and new not in model.lm.ids}
+    if not names or model.uses_words:
+        return model
+    lm = replace(model.lm, vocabulary=tuple(names.get(own, own) for own in model.lm.vocabulary))
+    alphabet = {names.get(own, own): count for own, count in model.alphabet.items()}
+    return replace(model, alphabet=alphabet, lm=lm, languages=())

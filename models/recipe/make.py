@@ -26,6 +26,8 @@ from hmmocr.training.tuning import even_sample, rate_readings, read_lines, tune,
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = ROOT / ".cache" / "latin"
 TRAINING = {"network": "medium", "passes": 19, "learning_rate": 0.005, "weight_decay": 0.04, "dropout": 0.08}
+# An unknown hand keeps many paths alive. A wider search reads the held-out hands no better, in twice the time.
+SEARCH = {"unlisted_share": 1.0, "beam": 8.5, "max_instances": 250}
 TUNING_CHARACTERS = 12_000
 
 
@@ -45,7 +47,7 @@ def with_languages(model, training, held_out):
     if not (path := CACHE / "languages.lms").exists():
         save_record(Lms(*languages.languages(CACHE, model.alphabet, training, held_out)), path)
     lms = load_record(Lms, path)
-    return replace(model, lm=lms.mixture, languages=lms.languages, lexicon=None).with_weights(unlisted_share=1.0)
+    return replace(model, lm=lms.mixture, languages=lms.languages, lexicon=None).with_weights(**SEARCH)
 
 
 def tuned(model, training, held_out):

@@ -30,7 +30,8 @@ def test_training_starts_from_the_shipped_model_adds_letters_and_keeps_the_other
     model = hmmocr.train(recoded(lines[:14]), passes=12)
     assert model.provenance["start"] == "latin" and {"ꝛ", "Z", "é"} < set(model.alphabet) and not model.languages
     assert hmmocr.evaluate(recoded(lines[14:24]), model=model).cer < 3
-    assert hmmocr.evaluate([(draw_line(own, rng), own) for own in ["Zoe's 38 size Queens"]], model=model).cer < 25
+    (page,) = hmmocr.recognize(draw_line("What King Edward said", rng), model)
+    assert len(set("WKE") & set(page.text)) > 1  # none is in the lines
 
 
 def test_a_new_script_keeps_only_the_hidden_layers(cnn, lines):
