@@ -6,24 +6,10 @@ python benchmarks/language.py
 import logging
 
 import numpy as np
+from confidences import confidence_figures
 from measuring import CACHE, CORPORA, SHARED, manifest, score
-from scipy.stats import mannwhitneyu
 
 import hmmocr
-from hmmocr.training.calibration import matched
-
-N_BINS = 10
-
-
-def confidence_figures(truths, readings):
-    """The expected calibration error over bins of equal width, and the AUROC, of the words that were read."""
-    words = [page.lines[0].words for page in readings]
-    pairs = zip(words, truths, strict=True)
-    is_right = np.concatenate([matched([word.text for word in own], truth.text.split()) for own, truth in pairs])
-    confidence = np.array([word.confidence for own in words for word in own])
-    gaps = np.bincount((confidence * N_BINS).astype(int).clip(max=N_BINS - 1), confidence - is_right)
-    wins = mannwhitneyu(confidence[is_right], confidence[~is_right]).statistic
-    return f"{np.abs(gaps).sum() / len(confidence):.3f} | {wins / is_right.sum() / (~is_right).sum():.3f}"
 
 
 def report(name, corpus, model):

@@ -45,7 +45,7 @@ class CtcModel(Model):
     @cached_property
     def digest(self) -> str:
         """Its symbols tell the network, whose other lines may come in another file."""
-        return digest_of((tuple(self.alphabet), self.lm, self.weights.lm_weight))
+        return digest_of(self.lm, list(self.alphabet), self.weights.lm_weight)
 
     def save(self, path: PathLike) -> None:
         raise UsageError("Posteriors are no model that can be saved.")

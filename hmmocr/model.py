@@ -84,8 +84,7 @@ class Model:
     @cached_property
     def digest(self) -> str:
         """Of what decides its readings. It must stay the same in later formats, since indexes hold it."""
-        lm = self.lm.vocabulary, self.lm.token, self.lm.log_prob
-        return digest_of((tuple(self.alphabet), self.topology, self.emissions, lm, self.weights.lm_weight))
+        return digest_of((self.topology, self.emissions, self.lm), list(self.alphabet), self.weights.lm_weight)
 
     def draws(self, token: str) -> bool:
         return is_drawn(token, self.alphabet)

@@ -1,6 +1,6 @@
 """Fingerprints of the lines that a model was trained and tuned on, by which a test set can be checked."""
 
-import hashlib
+import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -23,14 +23,9 @@ class Seen(NamedTuple):
 
 
 def image_print(grey: np.ndarray) -> int:
-    """The same for a line and its mirror image."""
-    return _print(np.bincount(grey[::2].ravel()).tobytes() + repr(grey.shape).encode())
+    return zlib.crc32(grey.tobytes())
 
 
 def text_print(text: str) -> int:
     """Of the letters alone."""
-    return _print("".join(filter(str.isalnum, key_of(text))).encode(errors="replace"))
-
-
-def _print(content: bytes) -> int:
-    return int.from_bytes(hashlib.blake2b(content, digest_size=4).digest())
+    return zlib.crc32("".join(filter(str.isalnum, key_of(text))).encode(errors="replace"))

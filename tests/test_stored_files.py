@@ -17,6 +17,7 @@ STORED = Path(__file__).with_name("stored")
         ("format1-gmm", 0.9573, "open"),
         ("format1-cnn", 0.9851, "unused"),
         ("format2-gmm", 0.9996, "unused"),
+        ("format3-graphemes", 0.7585, "unused"),
     ],
 )
 def test_a_stored_model_opens_whole_and_reads_as_it_did(name, confidence, vocabulary):
@@ -37,3 +38,16 @@ def test_a_stored_review_opens_whole_and_can_be_undone(tmp_path):
     assert page.lines[0].is_accepted and (last.box, last.glyphs[0].box) == ((559, 23, 642, 59), (559, 26, 583, 54))
     ReviewFile(review).undo(1)
     assert hmmocr.read(review)[0].text.endswith("July")
+
+
+def test_a_stored_index_answers_and_grows_with_its_model(tmp_path):
+    for name in "format1.index", "format2-gmm.hmmocr", "line.png":
+        shutil.copy(STORED / name, tmp_path)
+    index = tmp_path / "format1.index"
+    for query, options in ("sold 40", {}), ("*ptain", {}), ("Captayn", {"fuzzy": True}):
+        (hit,) = hmmocr.spot(index, query, threshold=0.9, **options)
+        assert (hit.image, hit.text) == ("line.png", "the captain sold 40 dozen in July")
+    assert hit.box == (92, 21, 234, 60) and hit.page.opened().image == tmp_path / "line.png"
+    shutil.copy(STORED / "line.png", tmp_path / "again.png")
+    assert hmmocr.index([tmp_path / "line.png", tmp_path / "again.png"], index) == (1, 1)
+    assert len(hmmocr.spot(index, "captain", threshold=0.9)) == 2

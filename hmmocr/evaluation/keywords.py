@@ -1,6 +1,5 @@
 """How well a ranking of lines finds keywords."""
 
-import csv
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,6 +25,8 @@ from hmmocr.text.tokens import clean
 
 if TYPE_CHECKING:
     from hmmocr.model import Model
+
+_NUMBER = regex.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 Row = tuple[str, str, str, float]
 """A hit's query, image, line and score."""
@@ -102,11 +103,15 @@ def _rows(path: Path, queries: list[str]) -> Iterator[Row]:
         yield from ((hit.query, hit.image, hit.line, hit.score) for hit in found)
         return
     with open_text(path) as file:
-        for number, row in enumerate(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE, restval=""), 2):
-            try:
-                yield clean(row["query"]), row["image"], row.get("line", ""), float(row["score"])
-            except (KeyError, ValueError):
-                raise InputError(f"{path}, row {number} lacks a query, an image or a score that is a number.") from None
+        header = [name.strip().lower() for name in next(file, "").split("\t")]
+        if not {"query", "image", "score"} <= set(header):
+            raise InputError(f"{path} must begin with the columns query, image and score, parted by tabs.")
+        for number, text in enumerate(file, 2):
+            row = defaultdict(str, zip(header, map(str.strip, text.split("\t")), strict=False))
+            if any(row.values()) and not (row["query"] and row["image"] and _NUMBER.fullmatch(row["score"])):
+                raise InputError(f"{path}, row {number} lacks a query, an image or a score such as 0.5.")
+            if any(row.values()):
+                yield clean(row["query"]), row["image"], row["line"], float(row["score"])
 
 
 def _line_scores(rows: Iterable[Row], pages: Sequence[Page]) -> dict[str, dict[tuple[int, str], float]]:

@@ -21,7 +21,7 @@ LARGEST_TELLING_LM = 500_000  # a larger n-gram of characters lists all of many 
 def leaks(model: Model, pages: Sequence[Page]) -> Iterator[str]:
     lines = [(page.label_of(line), line.text) for page in pages for line in page.lines if line.text]
     texts = [model.script.scanned(text) for _, text in lines]
-    images = list(_images(pages)) if len(model.seen.images) else []
+    images = list(_images(pages, model.script.right_to_left)) if len(model.seen.images) else []
     in_training = np.isin([text_print(own) for own in texts], model.seen.texts)
     in_training &= np.array([sum(map(str.isalnum, own)) >= TELLING_LETTERS for own in texts], bool)
     if model.words and model.words.order > 2:
@@ -38,12 +38,12 @@ def leaks(model: Model, pages: Sequence[Page]) -> Iterator[str]:
             yield f"{are_seen.sum()} of the {len(lines)} test lines {where}, such as {items[are_seen.argmax()][0]}."
 
 
-def _images(pages: Sequence[Page]) -> Iterator[tuple[str, int]]:
+def _images(pages: Sequence[Page], right_to_left: bool) -> Iterator[tuple[str, int]]:
     for page in pages:
         with suppress(InputError):  # reading has named it
             for line, cut in zip(page.lines, LineFinder("line").cut(page).cuts, strict=False):
                 if cut and line.text:
-                    yield page.label_of(line), image_print(cut.grey)
+                    yield page.label_of(line), image_print(cut.facing(right_to_left).grey)
 
 
 def _are_listed(lm: NGram, lines: list[list[str]], least: int) -> np.ndarray:

@@ -29,6 +29,11 @@ class Format(NamedTuple):
             raise InputError(f"{path} was written by a newer hmmocr, so upgrade hmmocr to open it.")
 
 
+def storable(text: str) -> str:
+    """A file's name may have bytes that are no UTF-8, which SQLite refuses."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 class FileNames:
     """Relative to a database, so that it and the collection can move together."""
 

@@ -14,7 +14,7 @@ import numpy as np
 from hmmocr.document import Box, Page
 from hmmocr.errors import InputError
 from hmmocr.files import PathLike, replacing
-from hmmocr.formats.database import FileNames, Format
+from hmmocr.formats.database import FileNames, Format, storable
 from hmmocr.text.terms import key_of, sound_of
 
 FORMAT = Format("index", 0x686D6D69, 1)
@@ -163,12 +163,12 @@ class IndexFile:
             postings = []
             for source, page, lines in {own[0].place: own for own in pages}.values():
                 if lines is None:
-                    row = source.stamp, page.name, page.group, source.place
+                    row = source.stamp, storable(page.name), storable(page.group), source.place
                     self._sql("UPDATE pages SET stamp = ?, name = ?, grouping = ? WHERE place = ?", row)
                     continue
                 self._forget(source.place)
                 facts = json.dumps({"size": page.size, **(self.names.stored_image(page.image) or {})})
-                values = *source, page.name, page.group, facts
+                values = *source, storable(page.name), storable(page.group), facts
                 number = self._sql("INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
                 for own in lines:
                     added = self._sql("INSERT INTO lines VALUES (NULL, ?, ?, ?, ?)", (number, *own[:2], own.packed()))
@@ -244,4 +244,4 @@ class IndexFile:
         else:
             pages, values = "place >= ?1 || '/' AND place < ?1 || '0'", self.names.stored(path)
         query = f"SELECT number FROM lines WHERE page IN (SELECT number FROM pages WHERE {pages})"
-        return [row[0] for row in self._sql(query, values)]
+        return [row[0] for row in self._sql(query, list(map(storable, values)))]

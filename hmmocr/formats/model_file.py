@@ -32,10 +32,11 @@ def save_record(record: object, path: PathLike) -> None:
         file.write(safetensors.numpy.save(tensors, {METADATA_KEY: json.dumps(header)}))
 
 
-def digest_of(record: object) -> str:
-    """The same for records of the same content."""
+def digest_of(record: object, *facts: object) -> str:
+    """Of a record's arrays and of plain values. A later format's new fields do not change it."""
     tensors: dict[str, np.ndarray] = {}
-    digest = hashlib.sha256(json.dumps(_encode(record, "", tensors)).encode())
+    _encode(record, "", tensors)
+    digest = hashlib.sha256(json.dumps(facts).encode())
     for tensor in tensors.values():
         digest.update(tensor.data)
     return digest.hexdigest()

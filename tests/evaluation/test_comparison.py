@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image, ImageOps
 
 import hmmocr
 from hmmocr.document import Box
@@ -104,7 +105,8 @@ def test_test_lines_that_a_model_has_met_are_named(gmm, lines, unseen, tmp_path)
     def warnings(pages, **options):
         return " ".join(hmmocr.compare(pages, models=[gmm], **options).best.warnings)
 
-    assert not warnings(unseen)
+    mirrored = ImageOps.mirror(Image.open(lines[0].image))  # with a training line's very greys
+    assert not warnings([*unseen, (mirrored, "other")])
     assert "2 of the 22 test lines are images that it was trained" in warnings([*unseen, *lines[:2]])
     longest = max(lines, key=lambda page: len(page.text)).text
     assert "1 of the 1 test lines have the text" in warnings([(unseen[0].image, longest.upper())])

@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -105,3 +106,11 @@ def test_an_example_and_the_filler_find_the_lines_with_the_word(cnn, unseen, tmp
     ):
         assert {hit.image for hit in hits} == wanted and all(0.5 < hit.score <= 1 for hit in hits)
         assert next(hit.box for hit in hits if hit.image == unseen[0].name) == pytest.approx(word.box, abs=14)
+
+
+def test_odd_names_repeats_and_bad_arrays_do_not_stop_it(scans, gmm, unseen, tmp_path):
+    odd, errors = (scans / "test-000.png").rename(scans / os.fsdecode(b"caf\xe9.png")), []
+    data = [odd, unseen[1], unseen[1], np.zeros(3)]
+    assert hmmocr.index(data, tmp_path / "index", model=gmm, on_error=errors.append).added == 3 and len(errors) == 1
+    with IndexFile(tmp_path / "index") as file:
+        assert file.counts()["lines"] == 2 and file.page(1).image == odd
