@@ -1,7 +1,7 @@
 """What an index costs, and how fast it answers: python benchmarks/index_speed.py
 
-It indexes 20,000 real lines with the shipped model, and then writes the rows of a million directly: 49 more copies, in which each rare
-term gets an ending of its own, so that the vocabulary keeps growing. That takes 4 GB of disk.
+It indexes 20,000 real lines with the shipped model, and then writes the rows of a million directly: 49 more
+copies, in which each rare term gets an ending of its own, so that the vocabulary keeps growing. That takes 4 GB.
 """
 
 import json
@@ -47,7 +47,7 @@ def multiply(source, target):
     sql("CREATE TEMP TABLE rare (key TEXT PRIMARY KEY) WITHOUT ROWID")
     sql("INSERT INTO rare SELECT key FROM postings GROUP BY key HAVING count(*) = 1 AND form = 0 AND length(key) > 3")
     rare = {key for (key,) in sql("SELECT key FROM rare")}
-    sql("""INSERT OR IGNORE INTO postings SELECT key || iif(key IN rare, ending, ''), cost, line + shift, form
+    sql("""INSERT OR IGNORE INTO postings SELECT key || iif(key IN rare, ending, ''), cost, line + shift, form, place
            FROM base.postings CROSS JOIN copies""")
     sql("""INSERT OR IGNORE INTO terms SELECT NULL, key || ending, sound_of(key || ending), cost
            FROM base.terms CROSS JOIN copies WHERE key IN rare""")
@@ -100,7 +100,8 @@ def time_queries(index):
             start = time.perf_counter()
             hmmocr.spot(index, query, **options)
             times.append(1000 * (time.perf_counter() - start))
-        print(json.dumps({kind: [round(statistics.median(times), 1), round(max(times))]}))
+        print(json.dumps({kind: [round(statistics.median(times), 1), round(max(times))]}), flush=True)
+    print(next(row for row in Path("/proc/self/status").read_text().splitlines() if row.startswith("VmHWM")))
 
 
 def small_costs(corpus, kind):
@@ -133,4 +134,4 @@ if not million.exists():
     multiply(real, million)
 for index, n_lines in (real, LINES), (million, LINES * COPIES):
     timed = run(sys.executable, __file__, index)
-    print(f"{n_lines} lines, {index.stat().st_size / n_lines:.0f} bytes each, {timed.peak_mb:.0f} MB\n{timed.output}")
+    print(f"{n_lines} lines, {index.stat().st_size / n_lines:.0f} bytes each\n{timed.output}")

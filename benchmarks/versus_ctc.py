@@ -26,7 +26,7 @@ for path in sorted(CACHE.glob("ctc/test-*s.npz")):
         hmmocr.load(own).with_lm(models["CNN"]) for own in (path.with_name(path.name.replace("test", "valid")), path)
     )
     choices = [{"lm_weight": weight, "bonus": bonus} for weight, bonus in product((0.4, 0.6, 0.9), (0.75, 1.5, 2.25))]
-    best = min(choices, key=lambda own: hmmocr.evaluate(valid, model=tuning.with_weights(**own)).cer)  # noqa: B023
+    best = min(choices, key=lambda own: hmmocr.evaluate(valid, model=tuning.with_weights(**own)).cer)
     seconds, network = int(path.stem[5:-1]), network.with_weights(**best)
     alone.append((seconds, hmmocr.evaluate(test, model=path).cer))
     helped.append((seconds, hmmocr.evaluate(test, model=network).cer))

@@ -119,7 +119,7 @@ def main(train, test, model, folder):
             best = max(
                 makers,
                 key=lambda make: makers[1:] and make().fit(x[~is_held], y[~is_held]).score(x[is_judged], y[is_judged]),
-            )  # noqa: B023
+            )
             write(f"{name}, {feature}", best().fit(x, y).predict(x_tested), started)
 
 

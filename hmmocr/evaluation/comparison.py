@@ -1,10 +1,10 @@
 """Several systems' readings of the same lines, side by side."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -84,8 +84,8 @@ class Comparison:
     @cached_property
     def names(self) -> list[str]:
         """Without the folder that all share."""
-        paths = [own.name.rstrip("/") for own in self.systems if "/" in own.name]
-        shared = "".join(os.path.commonprefix(paths).rpartition("/")[:2])
+        folders = zip(*(own.name.rstrip("/").split("/")[:-1] for own in self.systems if "/" in own.name), strict=False)
+        shared = "".join(f"{own[0]}/" for own in takewhile(lambda own: len(set(own)) == 1, folders))
         return [own.name.removeprefix(shared) for own in self.systems]
 
     @property

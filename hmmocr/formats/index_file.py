@@ -15,7 +15,7 @@ from hmmocr.document import Box, Page
 from hmmocr.errors import InputError
 from hmmocr.files import PathLike, replacing
 from hmmocr.formats.database import FileNames, Format, storable
-from hmmocr.text.terms import key_of, sound_of
+from hmmocr.text.terms import is_word, key_of, sound_of
 
 FORMAT = Format("index", 0x686D6D69, 1)
 SCHEMA = """
@@ -26,8 +26,9 @@ CREATE TABLE pages (
 );
 CREATE TABLE lines (number INTEGER PRIMARY KEY AUTOINCREMENT, page INTEGER, id TEXT, text TEXT, spots BLOB);
 CREATE INDEX lines_of_page ON lines (page);
-CREATE TABLE postings (key TEXT, cost INTEGER, line INTEGER, form INTEGER, PRIMARY KEY (key, cost, line, form))
-    WITHOUT ROWID;
+CREATE TABLE postings (
+    key TEXT, cost INTEGER, line INTEGER, form INTEGER, place INTEGER, PRIMARY KEY (key, cost, line, form, place)
+) WITHOUT ROWID;
 CREATE TABLE terms (number INTEGER PRIMARY KEY, key TEXT UNIQUE, sound TEXT, cost INTEGER);
 CREATE INDEX terms_by_sound ON terms (sound);
 CREATE VIRTUAL TABLE trigrams USING fts5(
@@ -39,6 +40,7 @@ LISTED_COST = 74  # wildcards and spelling variants find a term once it has some
 CACHE_KB = 64_000
 COST, START, END, X0, Y0, X1, Y1, REST = range(8)
 NO_REST = -1
+WORD_PLACES, MOST_PLACES = 4, 4096
 
 
 def cost_of(probability: np.ndarray | float) -> np.ndarray:
@@ -81,11 +83,27 @@ class LineSpots(NamedTuple):
         n_terms, *box = numbers[:5].tolist()
         return cls(id, text, Box(*box), content[size:].decode().split("\n")[:n_terms], numbers[5:].reshape(8, n_terms))
 
-    def postings(self, line: int) -> list[tuple[str, int, int, int]]:
-        return [
-            (key, cost, line, form_of(term, key))
-            for term, key, cost in zip(self.terms, self.keys, self.numbers[COST].tolist(), strict=True)
-        ]
+    def postings(self, line: int) -> list[tuple[str, int, int, int, int]]:
+        """A place packs how many words lie before the spot, how many it spans, and whether it may be the last."""
+        edges = self.numbers[START : END + 1]
+        order = np.argsort(middles := edges.mean(0), kind="stable")
+        words = (probability_of(self.numbers[COST]) * [is_word(own) for own in self.terms])[order]
+        passed = np.append(0, (WORD_PLACES * words).cumsum().round()).astype(int)
+        start, end = passed[middles[order].searchsorted(edges)]
+        is_last = passed[-1] - end < WORD_PLACES
+        places = start.clip(max=MOST_PLACES - 32) << 5 | (end - start).clip(0, 15) << 1 | is_last
+        rows = zip(self.terms, self.keys, self.numbers[COST].tolist(), places.tolist(), strict=True)
+        return [(key, cost, line, form_of(term, key), place) for term, key, cost, place in rows]
+
+
+class Places(NamedTuple):
+    """Postings, with their edges counted in `WORD_PLACES` from the start of their lines."""
+
+    line: np.ndarray
+    cost: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+    is_last: np.ndarray
 
 
 class Source(NamedTuple):
@@ -173,14 +191,14 @@ class IndexFile:
                 for own in lines:
                     added = self._sql("INSERT INTO lines VALUES (NULL, ?, ?, ?, ?)", (number, *own[:2], own.packed()))
                     postings += own.postings(added.lastrowid or 0)
-            self._database.executemany("INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?)", postings)
+            self._database.executemany("INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?, ?)", postings)
             self._list_terms(own[:2] for own in postings if own[1] <= LISTED_COST)
 
     def _forget(self, place: str) -> None:
         for (page,) in self._sql("DELETE FROM pages WHERE place = ? RETURNING number", [place]).fetchall():
             for line, spots in self._sql("DELETE FROM lines WHERE page = ? RETURNING number, spots", [page]).fetchall():
-                rows = LineSpots.unpacked("", "", spots).postings(line)
-                self._database.executemany("DELETE FROM postings WHERE (key, cost, line, form) = (?, ?, ?, ?)", rows)
+                rows = [own[:3] for own in LineSpots.unpacked("", "", spots).postings(line)]
+                self._database.executemany("DELETE FROM postings WHERE (key, cost, line) = (?, ?, ?)", rows)
 
     def _list_terms(self, costs: Iterable[tuple[str, int]]) -> None:
         (last,) = self._sql("SELECT coalesce(max(number), 0) FROM terms").fetchone()
@@ -202,8 +220,17 @@ class IndexFile:
         )
         return self._sql(query + " ORDER BY cost", (key, form, *lines))
 
+    def places(self, keys: Iterable[str], form: int | None, lines: tuple[int, int]) -> Places:
+        """All at once, which is many times faster than row by row."""
+        query = """SELECT group_concat((line << 28) | ((cost + 512) << 18) | place) FROM postings
+            WHERE key IN (SELECT value FROM json_each(?1)) AND (form = ?2 OR ?2 IS NULL) AND line BETWEEN ?3 AND ?4"""
+        (text,) = self._sql(query, (json.dumps(list(keys)), form, *lines)).fetchone()
+        packed = np.fromstring(text, np.int64, sep=",") if text else np.empty(0, np.int64)
+        start = packed >> 5 & (MOST_PLACES - 1)
+        return Places(packed >> 28, (packed >> 18 & 1023) - 512, start, start + (packed >> 1 & 15), packed & 1)
+
     def frequency(self, key: str, most: int) -> int:
-        query = "SELECT count(*) FROM (SELECT 1 FROM postings WHERE key = ? AND cost < 0 LIMIT ?)"
+        query = "SELECT count(*) FROM (SELECT 1 FROM postings WHERE key = ? LIMIT ?)"
         return self._sql(query, (key, most)).fetchone()[0]
 
     def keys_like(self, pattern: str, most: int) -> list[tuple[str, int]]:

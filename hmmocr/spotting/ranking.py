@@ -1,21 +1,24 @@
 """The best hits of a query, from as few lines as can hold them.
 
 One word of the query leads. Its lines are visited from the likeliest down, until the next could not enter the list.
+If all its words are frequent, two of them lead together.
 """
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import count, islice
 from typing import Any
 
 from hmmocr.document import Box
 from hmmocr.formats.index_file import X0, Y1, IndexFile, LineSpots, probability_of
 from hmmocr.spotting.hits import Hit, IndexedPage
 from hmmocr.spotting.matching import Match, matches
+from hmmocr.spotting.neighbours import side_by_side
 from hmmocr.spotting.queries import MISSED, Slot
 
-COUNTED_LINES = 3000  # in choosing the rarest word
+FREQUENT, COUNTED = 500, 5000  # postings
+GUESSES_A_HIT, ALL_HITS = 5, 1000  # near misses are not worth a long search
 ALL_LINES = 0, 2**62
 SURE = 0.999  # among hits that are surer, any will do
 
@@ -28,10 +31,19 @@ class Ranker:
 
     def best(self, slots: Sequence[Slot], top: int, least: float) -> list[Match]:
         """All of them if `top` is 0. Near misses are looked for only if the list has room for them."""
-        lead = min([own for own in slots if own.is_word] or slots, key=self._frequency) if slots[1:] else slots[0]
-        found = self._search(slots, lead, top, least, misread=False)
-        if least < MISSED and (not top or len(found) < top or found[-1].probability < MISSED) and lead.near_keys:
-            return self._search(slots, lead, top, least, misread=True)
+        counts = list(map(self._frequency, slots)) if slots[1:] else [0]
+        words = [place for place, own in enumerate(slots) if own.is_word] or [0]
+        lead = min(words, key=counts.__getitem__)
+        if counts[lead] >= FREQUENT:
+            first = min(range(len(slots) - 1), key=lambda place: counts[place] + counts[place + 1])
+            pair = (self.file.places(own.keys, own.form, self.span) for own in slots[first : first + 2])
+            return self._search(slots, side_by_side(*pair), first > words[0], top, least, misread=False)
+        search = partial(self._search, slots, may_begin_before=lead > words[0], top=top, least=least)
+        found = search(self._promising(slots[lead], misread=False), misread=False)
+        if least < MISSED and (not top or len(found) < top or found[-1][0] < MISSED) and slots[lead].near_keys:
+            guesses = islice(self._promising(slots[lead], misread=True), GUESSES_A_HIT * (top or ALL_HITS))
+            lines = heapq.merge(self._promising(slots[lead], misread=False), guesses, reverse=True)
+            return search(lines, misread=True)
         return found
 
     def hit(self, query: str, match: Match) -> Hit:
@@ -48,19 +60,28 @@ class Ranker:
         return Box(min(x0), min(y0), max(x1), max(y1))
 
     def _frequency(self, slot: Slot) -> int:
-        return (
-            COUNTED_LINES + len(slot.keys)
-            if len(slot.keys) > 1
-            else sum(self.file.frequency(key, COUNTED_LINES) for key in slot.keys)
-        )
+        total = 0
+        for key in slot.keys:
+            if (total := total + self.file.frequency(key, COUNTED)) >= COUNTED:
+                break
+        return total
 
-    def _search(self, slots: Sequence[Slot], lead: Slot, top: int, least: float, *, misread: bool) -> list[Match]:
+    def _search(
+        self,
+        slots: Sequence[Slot],
+        lines: Iterable[tuple[float, int]],
+        may_begin_before: bool,
+        top: int,
+        least: float,
+        *,
+        misread: bool,
+    ) -> list[Match]:
         kept: list[tuple[float, int, Match]] = []
-        seen, age, reach = set(), count(0, -1), int(lead is not next((own for own in slots if own.is_word), lead))
-        for promise, number in self._promising(lead, misread):
+        seen, age = set(), count(0, -1)
+        for promise, number in lines:
             if promise < least or (top and len(kept) == top and kept[0][0] >= SURE * promise):
                 break
-            for start in range(number - reach, number + 1):
+            for start in range(number - may_begin_before, number + 1):
                 if start not in seen and (self.within is None or start in self.within):
                     seen.add(start)
                     for match in self._matches(slots, start, misread):
@@ -78,12 +99,15 @@ class Ranker:
 
         return matches(slots, of_same_page, start, misread=misread)
 
-    def _promising(self, slot: Slot, misread: bool) -> Iterator[tuple[float, int]]:
+    def _promising(self, slot: Slot, *, misread: bool) -> Iterator[tuple[float, int]]:
         """Lines, by what their likeliest spot counts. A key's postings are opened only when their turn comes."""
-        costs = self.file.least_costs(slot.keys) if slot.costs is None else slot.costs
-        streams = [(key, cost, slot.keys[key], slot.form) for key, cost in costs if key in slot.keys]
         if misread:
-            streams += [(key, cost, MISSED, None) for key, cost in self.file.least_costs(slot.near_keys)]
+            streams: list[tuple[str, int, float, int | None]] = [
+                (key, cost, MISSED, None) for key, cost in self.file.least_costs(slot.near_keys)
+            ]
+        else:
+            costs = self.file.least_costs(slot.keys) if slot.costs is None else slot.costs
+            streams = [(key, cost, slot.keys[key], slot.form) for key, cost in costs if key in slot.keys]
         queue: list[tuple[float, int, int, Iterator[tuple[int, int]] | None]] = [
             (-weight * probability_of(cost), stream, 0, None) for stream, (_, cost, weight, _) in enumerate(streams)
         ]

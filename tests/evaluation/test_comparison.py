@@ -49,7 +49,8 @@ def test_the_interval_covers_the_truth_and_the_test_keeps_its_level(n_groups, rn
     "files",
     [
         {
-            "out.txt": "a1 T o <space> h e , <space> o r <space> n o t\na2 t h a t <space> i s <space> 1 <space> q u e s t i o n\n"
+            "out.txt": "a1 T o <space> h e , <space> o r <space> n o t\n"
+            "a2 t h a t <space> i s <space> 1 <space> q u e s t i o n\n"
         },
         {"out.txt": "lines/a2.png 0.91 that is 1 question\r\nlines/a1.png 0.50 To he, or not\r\n"},
         {"out.txt": "\ufeffTo he, or not\nthat is 1 question"},

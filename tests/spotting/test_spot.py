@@ -2,6 +2,7 @@ import pytest
 
 import hmmocr
 from hmmocr.formats.index_file import IndexFile
+from hmmocr.spotting import ranking
 from tests.pages import Drawn, alto, paper, save
 from tests.posteriors import save_posteriors
 
@@ -21,6 +22,12 @@ def index(tmp_path_factory):
     hmmocr.index(folder / "lines.tsv", folder / "index", model=save_posteriors(folder / "out.npz", LINES, "bDOPR"))
     (folder / "out.npz").unlink()
     return folder / "index"
+
+
+@pytest.fixture(params=["rare", "frequent"])
+def frequency(request, monkeypatch):
+    """Phrases of frequent words are found in another way."""
+    monkeypatch.setattr(ranking, "FREQUENT", 1 if request.param == "frequent" else 500)
 
 
 def found(index, query, **options):
@@ -68,7 +75,7 @@ def found(index, query, **options):
         ("the", {"within": "b"}, {"3": 1}),
     ],
 )
-def test_a_query_finds_its_lines_with_neither_images_nor_model(index, query, options, expected):
+def test_a_query_finds_its_lines_with_neither_images_nor_model(index, query, options, expected, frequency):
     assert found(index, query, **options) == expected
 
 
@@ -93,7 +100,7 @@ def test_bad_queries_are_named_and_the_others_answered(index, run, tmp_path):
     assert header == ["query", "image", "score", "x0", "x1", "y0", "y1"] and row[:2] == ["cat", "a/2.png"]
 
 
-def test_words_and_phrases_go_on_in_the_next_line_of_a_page(tmp_path):
+def test_words_and_phrases_go_on_in_the_next_line_of_a_page(tmp_path, frequency):
     texts = ["send it imme-", "diately to Fort", "Cumberland"]
     drawn = [Drawn("", hmmocr.document.Box(50, 50 + 80 * row, 900, 100 + 80 * row)) for row in range(3)]
     (page,) = hmmocr.read(save(tmp_path / "pages", {"scan.png": paper(), "scan.xml": alto(drawn)}))
@@ -105,7 +112,7 @@ def test_words_and_phrases_go_on_in_the_next_line_of_a_page(tmp_path):
     assert not hmmocr.spot(tmp_path / "index", "to Cumberland", threshold=0.01)
 
 
-def test_the_best_hits_are_those_of_a_full_search_and_need_few_lines(tmp_path, monkeypatch):
+def test_the_best_hits_are_those_of_a_full_search_and_need_few_lines(tmp_path, monkeypatch, frequency):
     lines = {f"{at}": f"a {{c{1 + at % 9}e{9 - at % 9}}}at" if at % 2 else "a dog" for at in range(180)}
     model = hmmocr.load(save_posteriors(tmp_path / "out.npz", lines))
     hmmocr.index([f"{own}.png" for own in lines], tmp_path / "index", model=model)
