@@ -25,7 +25,7 @@ for path in sorted(CACHE.glob("ctc/test-*s.npz")):
     tuning, network = (
         hmmocr.load(own).with_lm(models["CNN"]) for own in (path.with_name(path.name.replace("test", "valid")), path)
     )
-    choices = [{"lm_weight": weight, "bonus": bonus} for weight, bonus in product((0.4, 0.6, 0.9), (0.75, 1.5, 2.25))]
+    choices = [{"lm_weight": weight, "bonus": bonus} for weight, bonus in product((0.4, 0.6, 0.9), (0, 0.75, 1.5))]
     best = min(choices, key=lambda own: hmmocr.evaluate(valid, model=tuning.with_weights(**own)).cer)
     seconds, network = int(path.stem[5:-1]), network.with_weights(**best)
     alone.append((seconds, hmmocr.evaluate(test, model=path).cer))
@@ -37,6 +37,6 @@ labels = {"xlabel": "CPU seconds of training", "ylabel": "test CER, %", "xscale"
 plot = curves_plot({name: list(zip(*points, strict=True)) for name, points in curves.items()}, marker="o", **labels)
 (ROOT / "docs/training-time.svg").write_bytes(plot)
 members = models | {"CTC": network}
-for names in ("GMM", "GMM, graphemes", "MLP"), ("CNN", "tandem", "MLP"), ("CNN", "CTC"), ("CNN", "CTC", "tandem"):
+for names in ("CNN", "MLP"), ("CNN", "MLP", "tandem"), ("CNN", "MLP", "CTC"):
     rates = hmmocr.evaluate(test, model=[members[name] for name in names])
     print(f"{' + '.join(names)}: CER {rates.cer:.2f}, WER {rates.wer:.2f}")

@@ -44,7 +44,7 @@ def make_lm():
 def ours():
     models = {split: hmmocr.load(file).with_lm(ARPA) for split, file in FILES.items()}
     scores = {split: [models[split].emissions.of_line(own, own.lines[0]) for own in PAGES[split]] for split in FILES}
-    for weight, bonus in product((0.3, 0.45, 0.6), (0.75, 1.5, 2.25)):
+    for weight, bonus in product((0.3, 0.45, 0.6), (0, 0.75, 1.5)):
         model = models["test"].with_weights(lm_weight=weight, bonus=bonus)
         yield (
             (weight, bonus),

@@ -1,94 +1,113 @@
-"""Several readings of a line vote on each character, in the manner of ROVER (Fiscus 1997)."""
+"""Several readings of a line vote on its words, in the manner of ROVER (Fiscus 1997).
+
+The readings are aligned, and cut where all have the same word. In each passage between, a voter gives every
+reading on offer its log odds against the voter's own, by forcing it through the voter's scores.
+"""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from hmmocr.document import Box, Glyph, Line, Word
+from hmmocr.document import Line, Word
+from hmmocr.hmm.topology import MARGIN_UNIT, chain_graph
+from hmmocr.hmm.trellis import MAX_TOKENS, viterbi
+from hmmocr.model import Model
 from hmmocr.text.tokens import SPACE
+from hmmocr.text.units import NO_UNIT
 
-RIVALS = 3  # the wrong readings that a character plausibly has
-SUREST = 0.999
-NOTHING = ""
+BEAM = 40.0
 
-
-class _Vote(NamedTuple):
-    token: str
-    confidence: float
-    glyph: Glyph | None = None
+Words = tuple[Word, ...]
 
 
-def combine(lines: Sequence[Line]) -> Line:
-    """The surest reading is the frame to which the others are aligned."""
-    lines = sorted(lines, key=lambda line: -fmean([own.confidence or 0 for own in line.words] or [0]))
-    if all(line.text == lines[0].text for line in lines):
-        return lines[0]
-    voters = [_votes(line) for line in lines]
-    places: dict[tuple[int, int], dict[int, _Vote]] = defaultdict(dict)
-    for voter, votes in enumerate(voters):
-        for place, vote in zip(_places(voters[0], votes), votes, strict=True):
-            places[place][voter] = vote
-    chosen, n_passed = [], [0] * len(voters)
-    for _, cast in sorted(places.items()):
-        # Who has no character here votes for none, as surely as it reads the characters beside.
-        beside = (
-            [own.confidence for own in votes[max(0, n - 1) : n + 1]] for votes, n in zip(voters, n_passed, strict=True)
-        )
-        chosen.append(
-            _winner([cast.get(voter) or _Vote(NOTHING, min(own, default=0.5)) for voter, own in enumerate(beside)])
-        )
-        n_passed = [n + (voter in cast) for voter, n in enumerate(n_passed)]
-    kept = (vote for vote in chosen if vote.token != NOTHING)
-    words = [
-        _word([own.glyph._replace(confidence=own.confidence) for own in group if own.glyph], lines)
-        for is_gap, group in groupby(kept, lambda vote: vote.token == SPACE)
-        if not is_gap
-    ]
-    confidence = math.prod(own.confidence or 0 for own in words) if words else 0.0
-    return Line(SPACE.join(own.text for own in words), round(confidence, 4), tuple(words), lines[0].rejected)
+class Voter(NamedTuple):
+    line: Line
+    value: Callable[[str], float] = lambda text: math.nan
+    """Of any text for that line, in the LM's units; or NaN if it cannot tell."""
+    knows_more: bool = False
+    """Whether it read with a word n-gram, which `value` leaves out."""
+
+    @classmethod
+    def of(cls, line: Line, model: Model, scores: np.ndarray) -> "Voter":
+        @cache
+        def value(text: str) -> float:
+            tokens, weights = model.script.tokens(text), model.weights
+            if len(tokens) > MAX_TOKENS or NO_UNIT in (units := model.units.of(tokens)):
+                return math.nan
+            graph = chain_graph(model.topology, np.pad(units, 1, constant_values=MARGIN_UNIT))
+            if (best := viterbi(graph, scores, beam=BEAM * weights.lm_weight)) is None:
+                return math.nan
+            return best.log_likelihood / weights.lm_weight + model.lm.score(tokens) + weights.bonus * len(tokens)
+
+        return cls(line, value, model.uses_words)
+
+    @property
+    def trust(self) -> float:
+        return fmean([own.confidence or 0 for own in self.line.words] or [0])
 
 
-def _votes(line: Line) -> list[_Vote]:
-    votes: list[_Vote] = []
-    for word in line.words:
-        own = [_Vote(glyph.text, glyph.confidence or 0, glyph) for glyph in word.glyphs]
-        votes += [_Vote(SPACE, (votes[-1].confidence + own[0].confidence) / 2), *own] if votes else own
-    return votes
+def combine(voters: Sequence[Voter]) -> Line:
+    voters = sorted(voters, key=lambda own: -own.trust)
+    passages = list(_passages([own.line.words for own in voters]))
+    texts, words = [_text(own[0]) for own in passages], list[Word]()
+    for place, offered in enumerate(passages):
+
+        def in_line(passage: Words, place: int = place) -> str:
+            return SPACE.join(filter(None, [*texts[:place], _text(passage), *texts[place + 1 :]]))
+
+        odds = np.array([_log_odds(voter, own, offered, in_line) for voter, own in zip(voters, offered, strict=True)])
+        chosen = offered[int(np.argmax([own.trust for own in voters] @ odds))]
+        texts[place] = _text(chosen)
+        words += [word._replace(confidence=_confidence(word, offered)) for word in chosen]
+    if not words:
+        return voters[0].line
+    confidence = round(math.prod(own.confidence or 0 for own in words), 4)
+    return Line(_text(words), confidence, tuple(words), voters[0].line.rejected)
 
 
-def _places(frame: list[_Vote], votes: list[_Vote]) -> list[tuple[int, int]]:
-    """At one of the frame's characters, or so many before it."""
-    places = []
-    for step in Levenshtein.opcodes([own.token for own in frame], [own.token for own in votes]):
-        for offset in range(n_tokens := step.dest_end - step.dest_start):
-            places.append((step.src_start, offset - n_tokens) if step.tag == "insert" else (step.src_start + offset, 0))
-    return places
+def _passages(readings: Sequence[Words]) -> Iterator[list[Words]]:
+    """Each reading's words, in stretches that stand for the same ink."""
+    first, cuts = [own.text for own in readings[0]], []
+    for words in readings:
+        own_cuts = {0: 0, len(first): len(words)}
+        for step in Levenshtein.opcodes(first, [own.text for own in words]):
+            if step.tag == "equal" or (step.tag == "replace" and len(first) == len(words)):
+                ends = range(step.src_start, step.src_end + 1), range(step.dest_start, step.dest_end + 1)
+                own_cuts = dict(zip(*ends, strict=True)) | own_cuts
+        cuts.append(own_cuts)
+    shared = [at for at in range(1, len(first)) if all(at in own for own in cuts)]
+    for start, end in zip([None, *shared], [*shared, None], strict=True):
+        yield [words[start and own[start] : end and own[end]] for words, own in zip(readings, cuts, strict=True)]
 
 
-def _winner(votes: list[_Vote]) -> _Vote:
-    """Each vote adds its log odds against one rival."""
-    odds: dict[str, float] = defaultdict(float)
-    for token, confidence, _ in votes:
-        odds[token] += math.log1p(RIVALS * confidence / (1 - min(confidence, SUREST)))
-    best = max(votes, key=lambda vote: (odds[vote.token], vote.confidence))
-    return best._replace(confidence=_shared([(own.token == best.token, own.confidence) for own in votes]))
+def _log_odds(voter: Voter, own: Words, offered: Sequence[Words], in_line: Callable[[Words], str]) -> list[float]:
+    confidence = min(0.999, math.prod(word.confidence or 0 for word in own) if own else 0.5)
+    by_confidence = -math.log1p(confidence / (1 - confidence))
+
+    def of(other: Words) -> float:
+        if _text(other) == _text(own):
+            return 0.0
+        if math.isnan(odds := voter.value(in_line(other)) - voter.value(in_line(own))):
+            return by_confidence
+        return min(odds, by_confidence) if voter.knows_more else odds
+
+    return list(map(of, offered))
 
 
-def _word(glyphs: list[Glyph], lines: Sequence[Line]) -> Word:
-    text, box = "".join(own.text for own in glyphs), Box.around(point for own in glyphs for point in own.box.corners)
-    nearest = (
-        min(line.words, key=lambda own: abs(own.box.x0 - box.x0) + abs(own.box.x1 - box.x1))
-        for line in lines
-        if line.words
-    )
-    return Word(text, box, tuple(glyphs), _shared([(own.text == text, own.confidence or 0) for own in nearest]))
+def _confidence(word: Word, offered: Sequence[Words]) -> float:
+    """The mean of the voters'. One that reads otherwise gives it half of its doubt."""
+
+    def by(words: Words) -> float:
+        same = [own.confidence or 0 for own in words if own.text == word.text]
+        return max(same) if same else (1 - min((own.confidence or 0 for own in words), default=0.5)) / 2
+
+    return round(fmean(map(by, offered)), 4)
 
 
-def _shared(votes: list[tuple[bool, float]]) -> float:
-    """The mean of what the voters give it. One that reads otherwise gives it half of its doubt."""
-    return round(fmean(confidence if agrees else (1 - confidence) / 2 for agrees, confidence in votes), 4)
+def _text(words: Sequence[Word]) -> str:
+    return SPACE.join(own.text for own in words)

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from hmmocr.combination import combine
+from hmmocr.combination import Voter, combine
 from hmmocr.ctc_model import CtcModel, pages_of
 from hmmocr.document import Alternative, Line, Page
 from hmmocr.emissions.scorer import Scorer
@@ -56,7 +56,7 @@ def recognize(
 ) -> list[Page]:
     """Read every image in `data`, which is anything that `hmmocr.read` takes.
 
-    Several models vote on each character.
+    Several models vote on each word.
     `lm` and `lexicon` are as in `Model.with_lm` and `Model.with_lexicon`; `lm` may also be a KenLM binary model.
     Lines are found on any image that is a page, or that `kind` calls one, and `regions` picks zone types.
     `n_best` fills each line's `alternatives`, and `lattices` its `lattice`. A bad item raises `InputError`, unless
@@ -183,6 +183,12 @@ class _Reader:
                 lines[place + 1] = lines[place + 1].with_reading(self._line(again, found, line_before))
         return replace(page, lines=tuple(lines[1:]))
 
+    def voters(self, read: ReadPage) -> list[Voter]:
+        return [
+            Voter.of(self._line(*own), self.model, own[0].scores) if isinstance(own, tuple) else Voter(self._blank(own))
+            for own in read.lines
+        ]
+
     def _result(self, read: ReadPage) -> _Result:
         texts = (self._line(*own) if isinstance(own, tuple) else self._blank(own) for own in read.lines)
         page = replace(read.page, lines=tuple(map(Line.with_reading, read.page.lines, texts)))
@@ -212,14 +218,15 @@ class _Reader:
 def _read_by_vote(readers: Sequence[_Reader], pages: Sequence[Page]) -> list[_Result | InputError]:
     """All read the lines that the first finds."""
 
-    def voted(first: Page) -> _Result | InputError:
-        readings = [first]
+    def voted(first: ReadPage) -> _Result | InputError:
+        voters = [readers[0].voters(first)]
         for reader in readers[1:] if first.lines else ():
-            (result,) = replace(reader, finder=LineFinder("line")).read([first])
-            if isinstance(result, InputError):
-                return result
-            readings.append(result.page)
-        lines = zip(*(own.lines for own in readings), strict=True)
-        return _Result(replace(first, lines=tuple(own[0].with_reading(combine(own)) for own in lines)), {})
+            (read,) = read_pages(reader.model, reader.scorer, LineFinder("line"), [first.page])
+            if isinstance(read, InputError):
+                return read
+            voters.append(reader.voters(read))
+        lines = map(Line.with_reading, first.page.lines, map(combine, zip(*voters, strict=True)))
+        return _Result(replace(first.page, lines=tuple(lines)), {})
 
-    return [own if isinstance(own, InputError) else voted(own.page) for own in readers[0].read(pages)]
+    found = read_pages(readers[0].model, readers[0].scorer, readers[0].finder, pages)
+    return [own if isinstance(own, InputError) else voted(own) for own in found]

@@ -1,7 +1,7 @@
 import pytest
 
 import hmmocr
-from hmmocr.combination import combine
+from hmmocr.combination import Voter, combine
 from hmmocr.document import Box, Glyph, Line, Word
 
 
@@ -25,15 +25,23 @@ def line(marked):
     [
         ["tKe old ship", "the olA ship"],
         ["the cld ship", "the old sbip", "tho old ship"],
-        ["the oldd ship", "theold ship", "the old shp"],
+        ["the oldd ship", "the old ship", "theold ship", "the old ship"],
         ["", "the old ship", "the old ship"],
         ["tHF old ship", "the old ship"],
     ],
 )
 def test_the_vote_mends_what_each_reading_has_wrong(readings):
-    voted = combine(list(map(line, readings)))
+    voted = combine([Voter(line(own)) for own in readings])
     assert voted.text == "the old ship" == " ".join(own.text for own in voted.words)
     assert all(0 < own.confidence <= 1 and own.box.x0 < own.box.x1 for own in voted.words)
+
+
+def test_a_voter_s_second_choice_can_win():
+    def voter(text, second):
+        return Voter(line(text), lambda other: {text: 0, second: -1}.get(other, -9))
+
+    voters = [voter("a cat", "a cut"), voter("a cot", "a cut"), voter("a cut", "")]
+    assert combine(voters).text == "a cut"
 
 
 def test_several_models_read_a_page_together(gmm, cnn, scan):
