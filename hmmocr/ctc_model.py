@@ -25,7 +25,7 @@ from hmmocr.settings import Settings
 from hmmocr.text.spacing import Spacing
 from hmmocr.text.tokens import SPACE, tokenize
 
-WITH_LM = SearchWeights(lm_weight=0.6, bonus=1.5, beam=10.0)
+WITH_LM = SearchWeights(lm_weight=0.5, bonus=0.75, beam=10.0)
 SPELLING_ORDER, SPELLING_ENTRIES = 4, 20_000
 
 

@@ -18,7 +18,8 @@ import hmmocr
 from hmmocr.text.tokens import tokenize
 
 BATCH, STRIDE, RATE = 4, 4, 2e-3
-PATIENCE, HALVINGS = 4, 4  # in checks, which are five epochs apart
+PAPER = 32
+PATIENCE, HALVINGS = 2, 4  # in checks, which are five epochs apart
 
 
 class Reader(nn.Module):
@@ -46,8 +47,11 @@ class Reader(nn.Module):
 
 
 def posteriors(network, inks):
+    """With paper after each line, as in a batch."""
     with torch.no_grad():
-        return [network.eval()(torch.from_numpy(padded([ink / 255])))[0][:, 0].numpy() for ink in inks]
+        return [
+            network.eval()(torch.from_numpy(padded([ink / 255], ink.shape[1] + PAPER)))[0][:, 0].numpy() for ink in inks
+        ]
 
 
 def greedy(log_probs, symbols):

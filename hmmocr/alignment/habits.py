@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cache
 
 from rapidfuzz.distance import Levenshtein
@@ -17,14 +17,16 @@ LEAST_SHARE, MOST_SHARE, MOST_VARIED = 0.03, 0.98, 4
 # The log odds of a difference that was never seen: in case or marks, or else in letters.
 SLIGHT, NEW, NEW_ADDED, NEW_OMITTED = -5.0, -9.0, -1.5, -0.3
 LEAST_EXPANSIONS = 3
+# Editions spell these out, and a model that is new to a hand seldom reads them unprompted.
+USUAL_SIGNS, USUAL_SHARE = (("et", "&"), ("et" + END, "&" + END)), 0.45
 
 Tokens = tuple[str, ...]
 Change = tuple[str, str]
 
 
 class Habits:
-    def __init__(self, pairs: Iterable[tuple[Tokens, Tokens]] = ()) -> None:
-        """From words as the edition and as the page spell them."""
+    def __init__(self, pairs: Iterable[tuple[Tokens, Tokens]] = (), signs: Container[str] = ()) -> None:
+        """From words as the edition and as the page spell them. `signs` are the tokens that the model has."""
         sample = list(pairs)
         sample = sample[:: 1 + len(sample) // MOST_WORDS]
         counts = Counter(change for edited, written in sample for change in _changes(edited, written))
@@ -33,6 +35,8 @@ class Habits:
         for (source, target), count in counts.items():
             if count > 1:  # one is the word itself, which must not vouch for its own reading
                 self.shares[source][target] = min(MOST_SHARE, (count - 1) / max(count, text.count(source)))
+        for source, sign in USUAL_SIGNS:
+            self.shares[source][sign] = max(self.shares[source].get(sign, 0), USUAL_SHARE * (sign[0] in signs))
         self.expansions = _expansions(sample, counts)
         """Signs and whole words on the page that mostly stand for certain letters."""
         self.variants, self.log_odds = cache(self._variants), cache(self._log_odds)

@@ -143,7 +143,10 @@ class _Job:
     def with_editions(self, given: Iterable[Page], editions: Editions) -> Iterator[Page]:
         pages, heard = self._read(list(given))
         self.progress("Finding the pages in the text", 0.45)
-        pairing, placed = Pairing(pages, heard, editions, self.on_error), [set[int]() for _ in pages]
+        pairing, placed = (
+            Pairing(pages, heard, editions, self.aligner.model.alphabet, self.on_error),
+            [set[int]() for _ in pages],
+        )
         numbers = {id(page): number for number, page in enumerate(pages)}
 
         def run(batch: list[Page]) -> list[Page]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache
 from itertools import chain, groupby
 from pathlib import Path
@@ -67,6 +67,7 @@ class Pairing:
         pages: Sequence[Page],
         heard: Sequence[HeardPage],
         editions: Editions,
+        signs: Container[str],
         on_error: Callable[[InputError], None],
     ) -> None:
         self.editions: list[Edition | None] = []
@@ -93,7 +94,7 @@ class Pairing:
                 for own in line
                 if own.words and own.is_whole and own.heard.confidence > SURE_READING
             )
-            self.habits = Habits((own.spellings[0], own.heard.tokens) for own in sure)
+            self.habits = Habits(((own.spellings[0], own.heard.tokens) for own in sure), signs)
             if not self.habits.expansions:
                 break
 

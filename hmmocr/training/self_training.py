@@ -17,6 +17,7 @@ from hmmocr.progress import Progress, log, part
 from hmmocr.recognition import recognize
 from hmmocr.training.fitting import Fitting
 from hmmocr.training.language import estimate_lms
+from hmmocr.training.punctuation import is_editorial, without_marks
 from hmmocr.training.start import in_language_of
 
 # For each round: the share of the lines that may be kept, and of the usual passes.
@@ -45,7 +46,9 @@ def self_train(
         check.finish()
         check.bad_lines.clear()
         bare = [replace(page, lines=tuple(own.with_reading(Line()) for own in page.lines)) for page in labelled]
-        sure = _surest(labelled, kept_share)
+        if not number and (drops_marks := not given and is_editorial(labelled)):
+            log.warning("The edition's punctuation is not the pages', so the model will read none.")
+        sure = _surest(list(map(without_marks, labelled)) if drops_marks else labelled, kept_share)
         n_sure, n_lines = (sum(len(page.lines) for page in own) for own in (sure, labelled))
         if not n_sure:
             raise InputError("The model is sure of no line. Transcribe a page, train on it, and give that to --from.")

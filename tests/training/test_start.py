@@ -10,6 +10,7 @@ from hmmocr.nn.network import Runner
 from hmmocr.nn.parameters import Layout
 from hmmocr.nn.unfolding import unfolded
 from hmmocr.training.plan import NETWORKS
+from hmmocr.training.punctuation import is_editorial, without_marks
 
 
 def untranscribed(pages):
@@ -72,3 +73,10 @@ def test_a_model_learns_from_lines_with_no_transcripts(cnn, lines, unseen, tmp_p
     assert model.digest != cnn.digest and hmmocr.evaluate(unseen, model=model).cer < 3
     with pytest.raises(hmmocr.InputError, match="Every image has a transcript"):
         hmmocr.train(lines[:2], start=cnn, **options)
+
+
+@pytest.mark.parametrize(("in_edition", "is_dropped"), [("Yes,", False), ("Yes;", True), ("Yes", True), (None, False)])
+def test_marks_that_the_edition_and_the_ink_do_not_share_are_not_learnt(in_edition, is_dropped):
+    words = [hmmocr.Word(text, (0, 0, 1, 1), (), 1, in_edition) for text in ["Yes,"] * 40 + ["(l'eau)", "&", "to-"]]
+    page = hmmocr.Page("page", None, (hmmocr.Line("", 1, tuple(words)),))
+    assert is_editorial([page]) == is_dropped and without_marks(page).text.endswith("Yes l'eau & to-")
