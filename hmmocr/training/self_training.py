@@ -14,7 +14,7 @@ from hmmocr.formats.editions import edition_lines
 from hmmocr.lm.mixing import interpolate
 from hmmocr.model import Model
 from hmmocr.progress import Progress, log, part
-from hmmocr.recognition import recognize
+from hmmocr.recognition import recognize, recognize_lazily
 from hmmocr.training.fitting import Fitting
 from hmmocr.training.language import estimate_lms
 from hmmocr.training.punctuation import is_editorial, without_marks
@@ -38,7 +38,7 @@ def self_train(
     model = model.in_language(fitting.language) if edition is None else _expecting(model, edition, fitting)
     efforts = [effort for _, effort in OWN_ROUNDS if edition is None] or [effort for _, effort in EDITION_ROUNDS]
     options: dict[str, Any] = {"kind": check.kind, "device": fitting.device, "jobs": check.workers.jobs}
-    options["on_error"] = check.bad_lines.append
+    drops_marks, options["on_error"] = False, check.bad_lines.append
     for number, (kept_share, effort) in enumerate(OWN_ROUNDS if edition is None else EDITION_ROUNDS):
         shown = part(progress, *(sum(efforts[:end]) / sum(efforts) for end in (number, number + 1)))
         shown("Labelling the lines", 0)
@@ -46,7 +46,8 @@ def self_train(
         check.finish()
         check.bad_lines.clear()
         bare = [replace(page, lines=tuple(own.with_reading(Line()) for own in page.lines)) for page in labelled]
-        if not number and (drops_marks := not given and is_editorial(labelled)):
+        if edition and not (number or given) and is_editorial(labelled, recognize_lazily(bare, model, **options)):
+            drops_marks = True
             log.warning("The edition's punctuation is not the pages', so the model will read none.")
         sure = _surest(list(map(without_marks, labelled)) if drops_marks else labelled, kept_share)
         n_sure, n_lines = (sum(len(page.lines) for page in own) for own in (sure, labelled))

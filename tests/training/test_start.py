@@ -79,4 +79,4 @@ def test_a_model_learns_from_lines_with_no_transcripts(cnn, lines, unseen, tmp_p
 def test_marks_that_the_edition_and_the_ink_do_not_share_are_not_learnt(in_edition, is_dropped):
     words = [hmmocr.Word(text, (0, 0, 1, 1), (), 1, in_edition) for text in ["Yes,"] * 40 + ["(l'eau)", "&", "to-"]]
     page = hmmocr.Page("page", None, (hmmocr.Line("", 1, tuple(words)),))
-    assert is_editorial([page]) == is_dropped and without_marks(page).text.endswith("Yes l'eau & to-")
+    assert is_editorial([page], [page]) == is_dropped and without_marks(page).text.endswith("Yes l'eau & to-")
