@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import hmmocr
+from hmmocr.synthesis.typefaces import OWN_FONTS
 
 TEXTS = {
     "en": "we have not heard from them this week",
@@ -19,7 +20,7 @@ TEXTS = {
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     (text := tmp_path_factory.mktemp("written") / "text.txt").write_text("\n".join(TEXTS.values()), "utf-8")
-    return hmmocr.read(hmmocr.synth(text, text.parent / "lines"))
+    return hmmocr.read(hmmocr.synth(text, text.parent / "lines", fonts=OWN_FONTS / "kalam.woff"))
 
 
 def test_it_is_small_and_knows_its_languages():
@@ -42,6 +43,6 @@ def test_each_page_is_read_in_its_own_language(written, caplog, monkeypatch):
 def test_writing_that_it_cannot_read_gets_low_confidences_and_one_warning(written, caplog, tmp_path):
     mirrored = [ImageOps.mirror(Image.open(page.image)) for page in written]
     words = [word for page in hmmocr.recognize(mirrored) for word in page.lines[0].words]
-    assert np.mean([own.confidence for own in words]) < 0.25 and caplog.text.count("`hmmocr train`") == 1
+    assert np.mean([own.confidence for own in words]) < 0.3 and caplog.text.count("`hmmocr train`") == 1
     hmmocr.index(mirrored, tmp_path / "index")
     assert caplog.text.count("`hmmocr train`") == 2

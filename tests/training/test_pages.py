@@ -15,10 +15,10 @@ def test_pages_train_a_model_that_reads_given_and_found_lines(tmp_path, scan, ca
     model = hmmocr.train(save(tmp_path / "train", {"bare.png": pixels}), emissions="gmm", distorted_copies=2)
     assert model.provenance["lines"] == 90 and 'bare.png" is left out' in caplog.text
     test = save(tmp_path / "test", {"scan.png": scan[0], "scan.xml": page_xml(scan[1])})
-    for data, n_lines in (test, 9), (test / "scan.png", 1):
-        hmmocr.write(hmmocr.recognize(data, model), tmp_path / f"out{n_lines}", format="alto")
-        rates = hmmocr.evaluate(test, hypotheses=tmp_path / f"out{n_lines}")
-        assert rates.cer < 6 and (rates.lines, rates.missing) == (n_lines, 0)
+    for name, data in ("given", test), ("found", test / "scan.png"):
+        hmmocr.write(hmmocr.recognize(data, model), tmp_path / name, format="alto")
+        rates = hmmocr.evaluate(test, hypotheses=tmp_path / name)
+        assert rates.cer < 6 and (rates.lines, rates.missing) == (9, 0)
 
 
 def test_a_page_with_only_its_whole_text_is_refused(scan):

@@ -31,8 +31,8 @@ def test_training_starts_from_the_shipped_model_adds_letters_and_keeps_the_other
     model = hmmocr.train(recoded(lines[:14]), passes=12)
     assert model.provenance["start"] == "latin" and {"ꝛ", "Z", "é"} < set(model.alphabet) and not model.languages
     assert hmmocr.evaluate(recoded(lines[14:24]), model=model).cer < 3
-    (page,) = hmmocr.recognize(draw_line("What King Edward said", rng), model)
-    assert len(set("WKE") & set(page.text)) > 1  # none is in the lines
+    (page,) = hmmocr.recognize(draw_line("Sarah said 38 to Frank", rng), model)
+    assert len(set("S3F") & set(page.text)) > 1  # none is in the lines
 
 
 def test_a_new_script_keeps_only_the_hidden_layers(cnn, lines):

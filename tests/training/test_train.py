@@ -68,9 +68,9 @@ def test_all_problems_are_listed_at_once_and_skip_bad_goes_on(lines, tmp_path, c
 def test_a_narrow_beam_keeps_the_fast_search_of_characters(gmm, unseen, monkeypatch, beam, tries_words):
     search, used_words = hmmocr.Model.search, []
 
-    def watched(model, scores):
+    def watched(model, scores, **options):
         used_words.append(model.uses_words)
-        return search(model, scores)
+        return search(model, scores, **options)
 
     monkeypatch.setattr(hmmocr.Model, "search", watched)
     hmmocr.train(start=gmm, valid=unseen[:3], beam=beam)
