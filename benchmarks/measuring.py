@@ -61,7 +61,8 @@ def score(test, readings):
     import hmmocr
 
     with tempfile.TemporaryDirectory() as folder:
-        hmmocr.write(readings, out := Path(folder, "readings.tsv"))
+        out = Path(folder) if test.is_dir() else Path(folder, "readings.tsv")
+        hmmocr.write(readings, out, format="alto" if test.is_dir() else None)
         rates = json.loads(run(sys.executable, SHARED / "score.py", "text", test, out).output)
     return f"{rates['cer']:.2f} | {rates['wer']:.1f}"
 

@@ -32,6 +32,7 @@ from hmmocr.text.spacing import Spacing
 from hmmocr.text.units import Units
 from hmmocr.text.words import has_letter, split_words
 
+MIXTURE_HANDICAP = 0.5  # for each token, since the mixture is asked about a reading that it made
 REJECTED_SHARE = 1e-4  # what a word pays to leave a closed lexicon for the threshold model
 
 Emissions = GmmEmissions | CnnEmissions | CtcEmissions
@@ -140,7 +141,10 @@ class Model:
     def in_likeliest_language(self, lines: Iterable[Iterable[str]]) -> "Model":
         """Or in the mixture, for a language that it does not have."""
         text = self.lm.encode(lines)
-        return max([self, *self._in_languages.values()], key=lambda own: own.lm.log_probs(text).sum())
+        return max(
+            [self, *self._in_languages.values()],
+            key=lambda own: own.lm.log_probs(text).mean() - MIXTURE_HANDICAP * (own is self) if len(text) else 0,
+        )
 
     @cached_property
     def _in_languages(self) -> dict[str, "Model"]:

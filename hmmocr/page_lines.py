@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from hmmocr.errors import UsageError
 from hmmocr.image.cutting import Cut, cut_line
 from hmmocr.image.loading import load_grey
 from hmmocr.image.polarity import with_dark_writing
+from hmmocr.parallel import batched
 from hmmocr.progress import log
 from hmmocr.segmentation.kinds import may_be_page
 
@@ -77,17 +79,23 @@ class LineFinder:
         return chosen
 
 
-def page_batches(pages: Iterable[Page], n_lines: int) -> Iterator[list[Page]]:
+def page_batches(pages: Iterable[Page], n_lines: int, *, by_group: bool = False) -> Iterator[list[Page]]:
     """Batches of about this many lines, as far as one can tell without opening the images."""
-    batch, total = [], 0
-    for page in pages:
-        batch.append(page)
-        total += _likely_lines(page)
+    batch, total = list[Page](), 0
+    for run in group_runs(pages) if by_group else ([page] for page in pages):
+        batch += run
+        total += sum(map(_likely_lines, run))
         if total >= n_lines:
             yield batch
             batch, total = [], 0
     if batch:
         yield batch
+
+
+def group_runs(pages: Iterable[Page]) -> Iterator[list[Page]]:
+    """Images that follow one another in one group count as a page, up to a page's number of lines."""
+    for group, run in groupby(pages, lambda page: "" if page.has_layout else page.group):
+        yield from batched(run, PAGE_LINES if group else 1)
 
 
 def _likely_lines(page: Page) -> int:

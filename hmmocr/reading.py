@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from hmmocr.image.width import WidthCues
 from hmmocr.lattice import Arcs, Lattice
 from hmmocr.line_writing import Found, measure_page
 from hmmocr.model import Model
-from hmmocr.page_lines import LineFinder
+from hmmocr.page_lines import LineFinder, group_runs
 from hmmocr.search.confidence import Evidence
 from hmmocr.search.paths import best_path, text_of
 
@@ -62,7 +62,9 @@ def read_pages(model: Model, scorer: Scorer, finder: LineFinder, pages: Sequence
     measured = [measure_page(model, finder, page) for page in pages]
     good = [page for page in measured if not isinstance(page, InputError)]
     writings = [[own.writing for own in page.found if isinstance(own, Found)] for page in good]
-    readings = iter(read_writings(model, scorer, list(chain.from_iterable(writings)), list(map(len, writings))))
+    counts = map(len, writings)
+    sizes = [sum(islice(counts, len(run))) for run in group_runs(own.page for own in good)]
+    readings = iter(read_writings(model, scorer, list(chain.from_iterable(writings)), sizes))
     return [
         page
         if isinstance(page, InputError)

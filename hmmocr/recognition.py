@@ -112,7 +112,9 @@ def recognize_lazily(
     def pages() -> Iterator[Page]:
         before, n_rejected, legibility = None, 0, Legibility()
         with Workers(jobs) as workers:
-            batches = page_batches(iter_pages(data, on_error), BATCH_LINES[device])
+            batches = page_batches(
+                iter_pages(data, on_error), BATCH_LINES[device], by_group=bool(reader.model.languages)
+            )
             for result in chain.from_iterable(workers.stream(read, batches)):
                 if isinstance(result, InputError):
                     before = None

@@ -1,6 +1,6 @@
 """A CNN-BLSTM-CTC for lines or words, sized for a CPU: python ctc.py TRAIN VALID TEST FOLDER CPU_MINUTES
 
-It needs torch and hmmocr. The rate halves whenever the validation CER stalls, and training ends after the fourth
+It needs torch and hmmocr. The rate halves whenever the validation CER stalls, and training ends after the third
 time, or at the limit. As time doubles, FOLDER gets the posteriors of the best averaged weights so far.
 """
 
@@ -19,7 +19,7 @@ from hmmocr.text.tokens import tokenize
 
 BATCH, STRIDE, RATE = 4, 4, 2e-3
 PAPER = 32
-PATIENCE, HALVINGS = 2, 4  # in checks, which are five epochs apart
+PATIENCE, HALVINGS = 5, 3  # in checks, which are five epochs apart
 
 
 class Reader(nn.Module):

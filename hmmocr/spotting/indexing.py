@@ -97,7 +97,8 @@ def index_lazily(
         model_of(file, loaded)
     with IndexFile(out, writes=True) as file, Workers(jobs) as workers, closing(_Additions(file)) as additions:
         pages = additions.changed(iter_pages(data, on_error), f"{language} {finder.kind} {sorted(finder.regions)}")
-        for page, read, spots in chain.from_iterable(workers.stream(spot, page_batches(pages, BATCH_LINES[device]))):
+        batches = page_batches(pages, BATCH_LINES[device], by_group=bool(spotter.model.languages))
+        for page, read, spots in chain.from_iterable(workers.stream(spot, batches)):
             source = additions.sources.pop(id(page))
             if isinstance(read, InputError):
                 on_error(read)

@@ -4,6 +4,7 @@ Each step keeps its result in .cache/latin, and the network's training resumes f
 """
 
 import logging
+import math
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,6 +29,7 @@ CACHE = ROOT / ".cache" / "latin"
 TRAINING = {"network": "medium", "passes": 19, "learning_rate": 0.005, "weight_decay": 0.04, "dropout": 0.08}
 # An unknown hand keeps many paths alive. A wider search reads the held-out hands no better, in twice the time.
 SEARCH = {"unlisted_share": 1.0, "beam": 8.5, "max_instances": 250}
+WIDER = 1.1  # a first reading of an unknown hand loses letters, and so makes its line too narrow
 TUNING_CHARACTERS = 12_000
 
 
@@ -52,6 +54,9 @@ def with_languages(model, training, held_out):
 
 def tuned(model, training, held_out):
     """The search on the French hands, and the confidences on all."""
+    widths = model.widths
+    widths = replace(widths, unit_columns=widths.unit_columns * WIDER, log_aspect=widths.log_aspect + math.log(WIDER))
+    model = replace(model, widths=widths)
     with Workers() as workers:
         check = InputCheck(model.settings, workers, LeftOut(), skip_bad=False, kind="line", regions=())
         french = check.lines([page for page in held_out if languages.language_of(page) == "fr"], silent)

@@ -80,3 +80,8 @@ def test_marks_that_the_edition_and_the_ink_do_not_share_are_not_learnt(in_editi
     words = [hmmocr.Word(text, (0, 0, 1, 1), (), 1, in_edition) for text in ["Yes,"] * 40 + ["(l'eau)", "&", "to-"]]
     page = hmmocr.Page("page", None, (hmmocr.Line("", 1, tuple(words)),))
     assert is_editorial([page], [page]) == is_dropped and without_marks(page).text.endswith("Yes l'eau & to-")
+
+
+def test_a_gpu_starts_from_the_same_network(cuda, cnn, lines, unseen):
+    model = hmmocr.train(lines[:4], start=cnn, device="cuda", passes=1, learning_rate=1e-5)
+    assert hmmocr.evaluate(unseen, model=model).cer < 3
