@@ -35,7 +35,8 @@ def self_train(
     if not bare:
         check.finish()
         raise InputError("Every image has a transcript, so train without --text and --adapt.")
-    model = model.in_language(fitting.language) if edition is None else _expecting(model, edition, fitting)
+    unprompted = model.in_language(fitting.language)
+    model = unprompted if edition is None else _expecting(model, edition, fitting)
     efforts = [effort for _, effort in OWN_ROUNDS if edition is None] or [effort for _, effort in EDITION_ROUNDS]
     options: dict[str, Any] = {"kind": check.kind, "device": fitting.device, "jobs": check.workers.jobs}
     drops_marks, options["on_error"] = False, check.bad_lines.append
@@ -46,7 +47,7 @@ def self_train(
         check.finish()
         check.bad_lines.clear()
         bare = [replace(page, lines=tuple(own.with_reading(Line()) for own in page.lines)) for page in labelled]
-        if edition and not (number or given) and is_editorial(labelled, recognize_lazily(bare, model, **options)):
+        if edition and not (number or given) and is_editorial(labelled, recognize_lazily(bare, unprompted, **options)):
             drops_marks = True
             log.warning("The edition's punctuation is not the pages', so the model will read none.")
         sure = _surest(list(map(without_marks, labelled)) if drops_marks else labelled, kept_share)
