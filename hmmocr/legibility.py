@@ -6,7 +6,7 @@ from hmmocr.progress import log
 
 TELLING_WORDS = 150
 LEAST_WORDS = 4
-POOR_CONFIDENCE = 0.3
+POOR_CONFIDENCE = 0.4
 
 
 class Legibility:

@@ -43,6 +43,6 @@ def test_each_page_is_read_in_its_own_language(written, caplog, monkeypatch):
 def test_writing_that_it_cannot_read_gets_low_confidences_and_one_warning(written, caplog, tmp_path):
     mirrored = [ImageOps.mirror(Image.open(page.image)) for page in written]
     words = [word for page in hmmocr.recognize(mirrored) for word in page.lines[0].words]
-    assert np.mean([own.confidence for own in words]) < 0.3 and caplog.text.count("`hmmocr train`") == 1
+    assert np.mean([own.confidence for own in words]) < 0.4 and caplog.text.count("`hmmocr train`") == 1
     hmmocr.index(mirrored, tmp_path / "index")
     assert caplog.text.count("`hmmocr train`") == 2

@@ -30,6 +30,7 @@ N_STAGES = 20  # each ends with a checkpoint
 REALIGN_BEFORE = frozenset({2, 6, 12})
 PRIOR_EXPONENT = 0.8
 MMI_SMOOTHING = 0.1
+MISTAKEN = 0.2  # the posterior at which a letter that the lines lack is taken for one of theirs
 MMI_BEAM = 10.0
 TRANSCRIPT_BEAM = 30.0
 HOPELESS_AGREEMENT = 0.5  # of the median line's
@@ -161,13 +162,16 @@ class HybridTrainer:
             any_text = BatchTrellis(xp, loop, beam=MMI_BEAM)
             self.lesson = tape, tape.transcript(TRANSCRIPT_BEAM), any_text
         (tape, transcript, any_text), log_prior = self.lesson, xp.asarray(self.log_prior)
+        occurs = xp.asarray(np.isin(self.topology.unit_of_state, tape.units))
 
         def objective(logits: Array, windows: Windows) -> tuple[Array, Array]:
             if not is_mmi:
                 return cross_entropy(xp, logits, windows.states)
-            return mutual_information(
+            loss, gradient = mutual_information(
                 xp, logits, log_prior, transcript, windows.spans, any_text, smoothing=MMI_SMOOTHING
             )
+            # AdamW would blow up the slight push against a letter that never occurs, until it is forgotten.
+            return loss, gradient * (occurs | (gradient > MMI_SMOOTHING * MISTAKEN)) if self.knows_letters else gradient
 
         self.learner.begin(tape, objective, self.job.workers)
         losses, stride = [], 1 / self.plan.n_steps

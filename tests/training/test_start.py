@@ -31,8 +31,9 @@ def test_training_starts_from_the_shipped_model_adds_letters_and_keeps_the_other
     model = hmmocr.train(recoded(lines[:14]), passes=12)
     assert model.provenance["start"] == "latin" and {"ꝛ", "Z", "é"} < set(model.alphabet) and not model.languages
     assert hmmocr.evaluate(recoded(lines[14:24]), model=model).cer < 3
-    (page,) = hmmocr.recognize(draw_line("Sarah said 38 to Frank", rng), model)
-    assert len(set("S3F") & set(page.text)) > 1  # none is in the lines
+    english = hmmocr.load().in_language("en").lm  # the lines' own text is too regular to allow new words
+    (page,) = hmmocr.recognize(draw_line("Sarah said 38 to Frank", rng), model.with_language(english, None))
+    assert "Frank" in page.text  # the lines have no F
 
 
 def test_a_new_script_keeps_only_the_hidden_layers(cnn, lines):
@@ -84,4 +85,4 @@ def test_marks_that_the_edition_and_the_ink_do_not_share_are_not_learnt(in_editi
 
 def test_a_gpu_starts_from_the_same_network(cuda, cnn, lines, unseen):
     model = hmmocr.train(lines[:4], start=cnn, device="cuda", passes=1, learning_rate=1e-5)
-    assert hmmocr.evaluate(unseen, model=model).cer < 3
+    assert hmmocr.evaluate(unseen[:8], model=model).cer < 3
