@@ -1,6 +1,7 @@
 """The CTC baseline's test CER as its training goes on, alone and with hmmocr's LM, beside hmmocr's; and their vote.
 
-Run tables.py first. The weights of the LM are tuned on the validation lines. It draws docs/training-time.svg.
+Run tables.py and shipped.py first. The weights of the LM are tuned on the validation lines.
+It draws docs/training-time.svg.
 """
 
 import json
@@ -36,7 +37,8 @@ for name, points in curves.items():
 labels = {"xlabel": "CPU seconds of training", "ylabel": "test CER, %", "xscale": "log", "ylim": (0, 16)}
 plot = curves_plot({name: list(zip(*points, strict=True)) for name, points in curves.items()}, marker="o", **labels)
 (ROOT / "docs/training-time.svg").write_bytes(plot)
-members = models | {"CTC": network}
-for names in ("CNN", "MLP"), ("CNN", "MLP", "tandem"), ("CNN", "MLP", "CTC"):
+members = models | {"CTC": network, "fine-tuned": CACHE / "washington1-tuned.hmmocr"}
+votes = ("CNN", "MLP", "CTC"), ("CNN", "MLP", "tandem"), ("fine-tuned", "CNN", "MLP"), ("MLP", "tandem", "CTC")
+for names in votes:
     rates = hmmocr.evaluate(test, model=[members[name] for name in names])
     print(f"{' + '.join(names)}: CER {rates.cer:.2f}, WER {rates.wer:.2f}")

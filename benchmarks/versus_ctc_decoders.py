@@ -54,7 +54,7 @@ def ours():
 
 def by_pyctcdecode():
     decoder = build_ctcdecoder(["", *SYMBOLS[1:]], str(ARPA))
-    for alpha, beta, unknown in product((0.2, 0.4), (0, 1.5), (-10, -2)):
+    for alpha, beta, unknown in product((0.2, 0.4), (0.0, 1.5), (-10.0, -2.0)):
 
         def decode(split, weights=(alpha, beta, unknown)):
             decoder.reset_params(*weights)

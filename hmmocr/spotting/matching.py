@@ -89,6 +89,8 @@ def _places(slot: Slot, line: LineSpots, number: int, misread: bool) -> list[Mat
             own for own in places if 2 * (min(end, own[2]) - max(start, own[1])) > min(end - start, own[2] - own[1])
         )
         if (place := next(alike, None)) is None:
-            places.append(place := ([0, 0], start, end, ((number, spot), (number + 1, rest))[: 1 + (rest != NO_REST)]))
+            places.append(
+                place := ([0.0, 0.0], start, end, ((number, spot), (number + 1, rest))[: 1 + (rest != NO_REST)])
+            )
         place[0][is_near] += probability
     return [Match(max(min(1.0, exact), min(MISSED, missed)), spots) for (exact, missed), _, _, spots in places]
