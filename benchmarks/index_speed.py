@@ -76,7 +76,7 @@ def multiply(source, target):
 
 
 def time_queries(index):
-    """The median and the worst in ms, by the wall clock. Each query opens the index anew, and is asked once."""
+    """The median and the worst in ms of CPU time. Each query opens the index anew, and is asked once."""
     rng, texts = (
         random.Random(0),
         [re.findall("[A-Za-z]+", page.text) for page in hmmocr.read(manifest("iam", "train"))],
@@ -97,9 +97,9 @@ def time_queries(index):
     for kind, (queries, options) in kinds.items():
         times = []
         for query in queries:
-            start = time.perf_counter()
+            start = time.process_time()
             hmmocr.spot(index, query, **options)
-            times.append(1000 * (time.perf_counter() - start))
+            times.append(1000 * (time.process_time() - start))
         print(json.dumps({kind: [round(statistics.median(times), 1), round(max(times))]}), flush=True)
     print(next(row for row in Path("/proc/self/status").read_text().splitlines() if row.startswith("VmHWM")))
 
