@@ -162,7 +162,8 @@ class HybridTrainer:
             any_text = BatchTrellis(xp, loop, beam=MMI_BEAM)
             self.lesson = tape, tape.transcript(TRANSCRIPT_BEAM), any_text
         (tape, transcript, any_text), log_prior = self.lesson, xp.asarray(self.log_prior)
-        occurs = xp.asarray(np.isin(self.topology.unit_of_state, tape.units))
+        occurs = np.isin(self.topology.unit_of_state, tape.units)
+        least = xp.asarray(np.where(occurs, -np.inf, MMI_SMOOTHING * MISTAKEN).astype(np.float32))
 
         def objective(logits: Array, windows: Windows) -> tuple[Array, Array]:
             if not is_mmi:
@@ -171,7 +172,7 @@ class HybridTrainer:
                 xp, logits, log_prior, transcript, windows.spans, any_text, smoothing=MMI_SMOOTHING
             )
             # AdamW would blow up the slight push against a letter that never occurs, until it is forgotten.
-            return loss, gradient * (occurs | (gradient > MMI_SMOOTHING * MISTAKEN)) if self.knows_letters else gradient
+            return loss, gradient * (gradient > least) if self.knows_letters else gradient
 
         self.learner.begin(tape, objective, self.job.workers)
         losses, stride = [], 1 / self.plan.n_steps
