@@ -84,5 +84,5 @@ def test_marks_that_the_edition_and_the_ink_do_not_share_are_not_learnt(in_editi
 
 
 def test_a_gpu_starts_from_the_same_network(cuda, lines, unseen):
-    model = hmmocr.train(lines[:4], device="cuda", passes=1, learning_rate=1e-5)
+    model = hmmocr.train(lines[:4], device="cuda", passes=1, mmi_share=0.05, learning_rate=1e-5)
     assert hmmocr.evaluate(unseen[:8], model=model).cer < 10
