@@ -14,8 +14,8 @@ import hmmocr
 from hmmocr.image.loading import load_grey
 from hmmocr.image.normalization import find_writing
 from hmmocr.image.width import WidthCues
+from hmmocr.page_map import BATCH_LINES
 from hmmocr.parallel import Workers, batched
-from hmmocr.reading import BATCH_LINES
 
 
 def scoring_ms(model, pages, device):

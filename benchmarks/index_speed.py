@@ -19,7 +19,7 @@ from pathlib import Path
 from measuring import CACHE, SHARED, manifest, median_s, reading_ms, run
 
 import hmmocr
-from hmmocr.formats.index_file import LineSpots
+from hmmocr.formats.index_lines import LineSpots
 from hmmocr.text.terms import sound_of
 
 LINES, COPIES = 20_000, 50

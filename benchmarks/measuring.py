@@ -84,3 +84,12 @@ def reading_ms(model, corpus, repeats=5):
 
     model, test = hmmocr.load(model), manifest(corpus, "test")
     return 1000 * median_s(lambda: hmmocr.recognize(test, model, jobs=1), repeats) / len(hmmocr.read(test))
+
+
+def linked_scans(folder, n_pages):
+    """Volumes of 100 links to Peraire's 75 scans."""
+    scans = sorted(SHARED.glob("data/peraire/*/*.jpg"))
+    for number in range(n_pages):
+        (link := folder / f"volume{number // 100}" / f"{number % 100:03}.jpg").parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(scans[number % len(scans)])
+    return folder

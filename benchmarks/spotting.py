@@ -11,7 +11,8 @@ import numpy as np
 from measuring import CACHE, SHARED, manifest, run
 
 import hmmocr
-from hmmocr.formats.index_file import COST, IndexFile, probability_of
+from hmmocr.formats.index_file import IndexFile
+from hmmocr.formats.index_lines import COST, probability_of
 
 LETTER = "[\\w\ue000-\uf8ff]"
 FOLDS = [f"washington{fold}" for fold in range(1, 5)]

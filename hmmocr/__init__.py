@@ -20,8 +20,12 @@ if TYPE_CHECKING:
     from hmmocr.loading import info, load
     from hmmocr.model import Model
     from hmmocr.recognition import recognize, recognize_lazily
+    from hmmocr.runs.sampling import sample
+    from hmmocr.runs.task import run
+    from hmmocr.spotting.export import export_index
     from hmmocr.spotting.hits import Hit, write_hits
     from hmmocr.spotting.indexing import index
+    from hmmocr.spotting.merging import merge
     from hmmocr.spotting.task import spot
     from hmmocr.synthesis.task import synth
     from hmmocr.training.lm_task import estimate_lm
@@ -47,6 +51,10 @@ _HOMES = {
     "loading": ("info", "load"),
     "model": ("Model",),
     "recognition": ("recognize", "recognize_lazily"),
+    "runs.sampling": ("sample",),
+    "runs.task": ("run",),
+    "spotting.export": ("export_index",),
+    "spotting.merging": ("merge",),
     "spotting.hits": ("Hit", "write_hits"),
     "spotting.indexing": ("index",),
     "spotting.task": ("spot",),
@@ -75,13 +83,17 @@ __all__ = [
     "evaluate",
     "evaluate_spotting",
     "experiment",
+    "export_index",
     "index",
     "info",
     "load",
     "load_posteriors",
+    "merge",
     "read",
     "recognize",
     "recognize_lazily",
+    "run",
+    "sample",
     "segment",
     "segment_lazily",
     "spot",

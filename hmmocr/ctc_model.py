@@ -47,6 +47,18 @@ class CtcModel(Model):
         """Its symbols tell the network, whose other lines may come in another file."""
         return digest_of(self.lm, list(self.alphabet), self.weights.lm_weight)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        assert isinstance(self.emissions, CtcEmissions)
+        state = self.emissions.posteriors.path.stat()
+        return f"{super().fingerprint} {state.st_size} {state.st_mtime_ns}"
+
+    def own_pages(self) -> list[Page]:
+        """One for each matrix, with no image."""
+        assert isinstance(self.emissions, CtcEmissions)
+        posteriors = self.emissions.posteriors
+        return [Page(name, posteriors.path.with_name("none") / name) for name in posteriors.names]
+
     def save(self, path: PathLike) -> None:
         raise UsageError("Posteriors are no model that can be saved.")
 
@@ -71,12 +83,3 @@ def load_posteriors(path: PathLike, symbols: PathLike | None = None) -> Model:
         calibration=USUAL,
         provenance={},
     )
-
-
-def pages_of(model: Model) -> list[Page]:
-    """One for each matrix, with no image."""
-    assert isinstance(model.emissions, CtcEmissions)
-    return [
-        Page(name, model.emissions.posteriors.path.with_name("none") / name)
-        for name in model.emissions.posteriors.names
-    ]

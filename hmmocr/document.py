@@ -113,6 +113,17 @@ class LayoutSource(NamedTuple):
     px_per_unit: tuple[float, float]
 
 
+class Place(NamedTuple):
+    """Where a page was met among the input, and so where its results go in a folder."""
+
+    file: Path | zipfile.Path | None = None
+    """The image, or the file that speaks for it."""
+    part: str = ""
+    """Which of that file's pages it is, if it may have several."""
+    folder: str = ""
+    """From the top of the input."""
+
+
 @dataclass(frozen=True)
 class Page:
     """An image and its lines, in reading order. The image of one line or word is a page with one line."""
@@ -132,6 +143,13 @@ class Page:
     is_aligned: bool = field(default=False, repr=False, compare=False)
     unplaced: tuple[str, ...] = field(default=(), repr=False)
     """The passages of an edition that belong about here, and are not on the page."""
+    place: Place = field(default=Place(), repr=False, compare=False)
+
+    @property
+    def file(self) -> Path | zipfile.Path | None:
+        """That of the image, unless it is in memory."""
+        file = self.image.file if isinstance(self.image, Frame) else self.image
+        return file if isinstance(file, Path | zipfile.Path) else None
 
     @property
     def text(self) -> str | None:

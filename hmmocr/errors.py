@@ -1,6 +1,10 @@
 """The failures that a user can mend. Any other exception is a fault in hmmocr."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from hmmocr.document import Place
 
 
 class HmmocrError(Exception):
@@ -9,6 +13,13 @@ class HmmocrError(Exception):
 
 class InputError(HmmocrError):
     """A file, or an item in it, cannot be used."""
+
+    place: "Place | None" = None
+    """Of the page or the file, so that it can be tried again."""
+
+    def at(self, place: "Place") -> Self:
+        self.place = self.place or place
+        return self
 
 
 class UsageError(HmmocrError):

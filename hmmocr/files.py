@@ -1,11 +1,12 @@
 """Reading text files and replacing files safely."""
 
+import hashlib
 import os
-import secrets
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ Paths = PathLike | Iterable[PathLike] | None
 FilePath = Path | zipfile.Path
 
 READ_ERRORS = OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError  # the last, if a ZIP has a password
+_AS_TEXT = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
 
 
 def cause_of(error: Exception) -> str:
@@ -50,37 +52,74 @@ def check_output(path: PathLike, inputs: Iterable[object] = ()) -> None:
             if isinstance(source, str | os.PathLike) and os.path.exists(source) and path.samefile(source):
                 raise UsageError(f"{path} is also an input. Choose another name for the output.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not _is_stream(path) and not (folder.is_dir() and os.access(folder, os.W_OK)):
+    if not is_stream(path) and not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise HmmocrError(f"{path} cannot be written: {folder} is not a writable folder.")
 
 
 @contextmanager
 def replacing(path: PathLike, *, binary: bool = False) -> Iterator[IO[Any]]:
     """Write a file that takes the place of `path` only once it is whole and on the disk."""
-    as_text = {"mode": "w", "encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
-    options: dict[str, Any] = {"mode": "wb"} if binary else as_text
-    try:
-        if _is_stream(Path(path)):
-            with open(path, **options) as file:
+    options: dict[str, Any] = {} if binary else _AS_TEXT
+    with _writing(path):
+        if is_stream(Path(path)):
+            with open(path, "wb" if binary else "w", **options) as file:
                 yield file
             return
-        target = Path(path).resolve()
+        with drafting(path) as draft, open(draft, "wb" if binary else "w", **options) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def output_file(path: PathLike | None, *, binary: bool = False) -> AbstractContextManager[IO[Any]]:
+    """As `replacing`, or else standard output."""
+    return nullcontext(sys.stdout.buffer if binary else sys.stdout) if path is None else replacing(path, binary=binary)
+
+
+@contextmanager
+def drafting(path: PathLike) -> Iterator[Path]:
+    """An empty file that replaces `path` if the block ends well. The next attempt removes one that a kill left."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]}.part")
+    with _writing(path):
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{secrets.token_hex(6)}.part")
+        draft.unlink(missing_ok=True)
+        draft.touch(target.stat().st_mode | 0o600 if target.exists() else 0o666, exist_ok=False)
+        ours = draft.stat()
         try:
-            with open(draft, **options) as file:
-                if target.exists():
-                    draft.chmod(target.stat().st_mode)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
+            yield draft
+            if not _is_still(draft, ours):
+                raise HmmocrError(f"{path} cannot be written: another run is writing it.")
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
             draft.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            if _is_still(draft, ours):
+                draft.unlink()
+
+
+def append_line(path: Path, line: str) -> None:
+    """In one write, so that runs can share a file. A line that a kill cut short does not spoil the next."""
+    with _writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "a+b") as file:
+            file.seek(max(0, file.tell() - 1))
+            is_cut = file.read(1) not in (b"", b"\n")
+            file.write(b"\n" * is_cut + line.encode(errors="backslashreplace") + b"\n")
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise HmmocrError(f"{path} cannot be written: {error.strerror}.") from None
+        raise HmmocrError(f"{path} cannot be written: {error.strerror or error}.") from None
 
 
-def _is_stream(path: Path) -> bool:
+def _is_still(path: Path, state: os.stat_result) -> bool:
+    return path.exists() and os.path.samestat(path.stat(), state)
+
+
+def is_stream(path: Path) -> bool:
     """Devices and pipes, such as /dev/stdout, are written to and never replaced."""
     return path.is_char_device() or path.is_fifo()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hmmocr.document import Page
 from hmmocr.emissions.cnn import CnnEmissions
 from hmmocr.emissions.ctc import CtcEmissions
 from hmmocr.emissions.gmm import GmmEmissions
@@ -87,6 +88,21 @@ class Model:
         """Of what decides its readings. It must stay the same in later formats, since indexes hold it."""
         return digest_of((self.topology, self.emissions, self.lm), list(self.alphabet), self.weights.lm_weight)
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that shows in a result, down to its confidences. Unlike `digest`, it may change with the format."""
+        parts = self.widths, self.lexicon, self.calibration, self.languages
+        return digest_of(
+            parts,
+            self.digest,
+            ascii((self.weights, self.script, self.settings.normalize)),
+            self.lexicon and self.lexicon.lm.tokens,
+        )
+
+    def own_pages(self) -> list[Page]:
+        """What it reads when it is given no data."""
+        return []
+
     def draws(self, token: str) -> bool:
         return is_drawn(token, self.alphabet)
 
@@ -121,6 +137,11 @@ class Model:
         if device not in self._scorers:
             self._scorers[device] = self.emissions.scorer(device)
         return self._scorers[device]
+
+    def check_device(self, device: str, *, is_here: bool) -> None:
+        """Before any work. The machine that feeds a cluster need not have the device of its workers."""
+        if is_here or device not in ("cpu", "cuda"):
+            self.scorer(device)
 
     @cached_property
     def _scorers(self) -> dict[str, Scorer]:

@@ -1,13 +1,14 @@
 """The one executor. Work is a map over threads, since kernels, BLAS and image decoders release the GIL."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import chain, islice
-from typing import Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy  # noqa: F401  (loads the BLAS that the controller must find)
 from threadpoolctl import ThreadpoolController
@@ -18,12 +19,30 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 USEFUL_JOBS = 8  # more threads spend longer queueing for the GIL than they gain
+ITEMS_A_JOB = 3
 
 _blas_controller = cache(ThreadpoolController)
+_limiting, _n_limiting = threading.RLock(), 0
+_limiter: Any = None
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Threads inside BLAS would compete with ours, and make its sums depend on the number of cores."""
+    global _n_limiting, _limiter
+    with _limiting:  # the limit is the process's, so the last to leave lifts it
+        _limiter = _limiter if _n_limiting else _blas_controller().limit(limits=1, user_api="blas")
+        _n_limiting += 1
+    try:
+        yield
+    finally:
+        with _limiting:
+            if not (_n_limiting := _n_limiting - 1):
+                _limiter.restore_original_limits()
 
 
 def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -36,6 +55,13 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield batch
 
 
+class Lost(NamedTuple):
+    """In place of the result of an item whose workers died. Nothing else is in hand when it is yielded."""
+
+    is_to_blame: bool
+    """False if other items were lost with it."""
+
+
 class Workers:
     """A pool whose results come in order and do not depend on its size. Use it in a `with` block."""
 
@@ -43,12 +69,11 @@ class Workers:
         if jobs is not None and jobs < 1:
             raise UsageError(f"jobs must be at least 1, not {jobs}.")
         self.jobs = jobs or min(available_cores(), USEFUL_JOBS)
-        self._executor = ThreadPoolExecutor(self.jobs)
+        self._executor: Executor = ThreadPoolExecutor(self.jobs)
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
-        # Threads inside BLAS would compete with ours, and make its sums depend on the number of cores.
-        self._exits.enter_context(_blas_controller().limit(limits=1, user_api="blas"))
+        self._exits.enter_context(one_blas_thread())
         self._exits.callback(self._executor.shutdown, cancel_futures=True)
         return self
 
@@ -59,16 +84,25 @@ class Workers:
         """Map lazily, with a bounded number of items in hand."""
         remaining = iter(items)
         first = list(islice(remaining, 2))
-        if self.jobs == 1 or len(first) < 2:
+        if self._stays_here(len(first)):
             yield from map(function, chain(first, remaining))
             return
-        pending: deque[Future[Result]] = deque()
+        pending: deque[Future[Any]] = deque()
         for item in chain(first, remaining):
-            pending.append(self._executor.submit(function, item))
-            if len(pending) > 3 * self.jobs:
-                yield pending.popleft().result()
+            pending.append(self._submit(function, item))
+            while pending and (len(pending) > ITEMS_A_JOB * self.jobs or pending[0].done()):
+                yield self._result(pending)
         while pending:
-            yield pending.popleft().result()
+            yield self._result(pending)
+
+    def _stays_here(self, n_items: int) -> bool:
+        return self.jobs == 1 or n_items < 2
+
+    def _submit(self, function: Callable[[Item], Any], item: Item) -> Future[Any]:
+        return self._executor.submit(function, item)
+
+    def _result(self, pending: deque[Future[Any]]) -> Any:
+        return pending.popleft().result()
 
     def stream_batches(
         self, function: Callable[[list[Item]], list[Result]], items: Iterable[Item], size: int

@@ -22,7 +22,6 @@ from hmmocr.search.paths import best_path, text_of
 
 REREAD_BEYOND = math.log(1.15)  # a line whose reading implies so different a width is read again
 FIRST_BEAM = 0.6  # of the usual, for a reading that only tells the language and the width
-BATCH_LINES = {"cpu": 4, "cuda": 64}
 
 
 class Reading(NamedTuple):
@@ -31,13 +30,16 @@ class Reading(NamedTuple):
     """Without the margins."""
     scores: np.ndarray
     placement: Placement
+    searcher: Model
+    """The model, in the language that it was read in."""
 
     @classmethod
-    def of(cls, lattice: Lattice, scores: np.ndarray, placement: Placement) -> "Reading":
-        return cls(lattice, best_path(lattice), scores, placement)
+    def of(cls, searcher: Model, scores: np.ndarray, placement: Placement, widening: float = 1) -> "Reading":
+        lattice = searcher.search(scores, widening=widening)
+        return cls(lattice, best_path(lattice), scores, placement, searcher)
 
     def with_lattice(self, lattice: Lattice) -> "Reading":
-        return Reading.of(lattice, self.scores, self.placement)
+        return self._replace(lattice=lattice, path=best_path(lattice))
 
     @property
     def tokens(self) -> list[str]:
@@ -82,10 +84,7 @@ def read_writings(
     """
     cues = [WidthCues.of(writing) for writing in writings]
     guessed, widening = list(map(model.widths.guess, cues)), FIRST_BEAM if model.languages else 1
-    readings = [
-        Reading.of(model.search(scores, widening=widening), scores, placement)
-        for scores, placement in score_writings(model, scorer, writings, guessed)
-    ]
+    readings = [Reading.of(model, *own, widening) for own in score_writings(model, scorer, writings, guessed)]
     searchers, refitted = [model] * len(writings), {}
     if model.languages:
         for start, end in pairwise(accumulate(page_sizes or [1] * len(writings), initial=0)):
@@ -98,9 +97,9 @@ def read_writings(
             if abs(math.log(fitted / guessed[line])) > REREAD_BEYOND:
                 refitted[line] = fitted
     again = score_writings(model, scorer, [writings[line] for line in refitted], list(refitted.values()))
-    unsettled = {line: own[2:] for line, own in enumerate(readings) if model.languages}
+    unsettled = {line: (own.scores, own.placement) for line, own in enumerate(readings) if model.languages}
     for line, (scores, placement) in (unsettled | dict(zip(refitted, again, strict=True))).items():
-        readings[line] = Reading.of(searchers[line].search(scores), scores, placement)
+        readings[line] = Reading.of(searchers[line], scores, placement)
     return readings
 
 

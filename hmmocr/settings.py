@@ -12,6 +12,7 @@ from typing import Any
 from hmmocr.errors import UsageError
 from hmmocr.files import PathLike, open_text
 
+TOP_HITS, EXPORT_THRESHOLD = 100, 0.01
 STEPS = ("contrast", "slope", "slant", "size", "width", "stroke")
 ITEM_STEPS = ("box", "stretch")  # each takes the place of slope, slant and size
 

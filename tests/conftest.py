@@ -92,6 +92,16 @@ def scan():
     return draw_page()
 
 
+@pytest.fixture
+def archive(tmp_path, corpus):
+    """Six images of lines in two volumes, with the same names in both."""
+    for number in range(6):
+        path = tmp_path / "scans" / f"vol{number // 3 + 1}" / f"{number % 3}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(corpus / f"lines/test-{number:03}.png", path)
+    return tmp_path / "scans"
+
+
 @pytest.fixture(scope="session")
 def schema_errors(shared):
     from lxml import etree

@@ -1,17 +1,11 @@
 """Keeping what is sure of an alignment, as ground truth."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from hmmocr.conversion.line_sets import LINE_SETS
-from hmmocr.conversion.task import write_cut_lines
 from hmmocr.document import Box, Line, Page
-from hmmocr.errors import ErrorHandler, UsageError
-from hmmocr.files import PathLike
-from hmmocr.formats.destination import Destination
-from hmmocr.formats.outputs import choose_format, write
+from hmmocr.errors import UsageError
 from hmmocr.image.outlines import completed, has_area
-from hmmocr.page_lines import LineFinder
 from hmmocr.progress import log
 from hmmocr.text.tokens import SPACE
 
@@ -31,32 +25,6 @@ def sure_parts(
             "The unit is lines or words, the spelling is page or edition, and a confidence is from 0 to 1."
         )
     return _sure_parts(pages, min_confidence, unit, spelling)
-
-
-def write_aligned(
-    pages: Iterable[Page],
-    out: PathLike | None,
-    *,
-    format: str | None,
-    min_confidence: float | None,
-    unit: str,
-    spelling: str,
-    overwrite: bool,
-    inputs: Sequence[object],
-    jobs: int | None,
-    on_error: ErrorHandler,
-) -> None:
-    """In any format of `write`, or as a line set, which is for training and so has only what is sure."""
-    is_set = format in LINE_SETS
-    least = MIN_CONFIDENCE * is_set if min_confidence is None else min_confidence
-    kept = sure_parts(pages, least, unit=unit, spelling=spelling)
-    if is_set:
-        kept = (page.unreviewed() for page in kept if page.lines)
-        write_cut_lines(kept, LineFinder("line"), out, format, Destination(inputs, overwrite=overwrite), jobs, on_error)
-    else:
-        write(
-            kept, out, format=choose_format(out, format, "tsv"), overwrite=overwrite, inputs=inputs, on_error=on_error
-        )
 
 
 def _sure_parts(pages: Iterable[Page], min_confidence: float, unit: str, spelling: str) -> Iterator[Page]:

@@ -8,11 +8,10 @@ import numpy as np
 
 from hmmocr.alignment.forcing import Forced, Forcer, Spelling
 from hmmocr.document import Line, Word
-from hmmocr.emissions.scorer import Scorer
 from hmmocr.hmm.trellis import MAX_TOKENS
 from hmmocr.image.normalization import Placement
 from hmmocr.image.width import WidthCues
-from hmmocr.line_writing import Found
+from hmmocr.line_writing import Found, MeasuredPage
 from hmmocr.model import Model
 from hmmocr.reading import score_writings
 from hmmocr.search.confidence import logistic
@@ -43,8 +42,22 @@ class Choice(NamedTuple):
 
 
 class LineAligner:
-    def __init__(self, model: Model, scorer: Scorer) -> None:
-        self.model, self.scorer, self.forcer = model, scorer, Forcer(model)
+    def __init__(self, model: Model, device: str = "cpu") -> None:
+        self.model, self.device, self.forcer = model, device, Forcer(model)
+
+    def score_pages(
+        self, pages: Sequence[MeasuredPage], tokens: Sequence[Sequence[Sequence[str]]]
+    ) -> list[list[Scored | None]]:
+        """None for a line that has no ink or no tokens, or that was accepted."""
+        wanted = [
+            [
+                (found, own) if isinstance(found, Found) and own and not line.is_accepted else None
+                for line, found, own in zip(page.page.lines, page.found, texts, strict=True)
+            ]
+            for page, texts in zip(pages, tokens, strict=True)
+        ]
+        scored = iter(self.score([own for page in wanted for own in page if own]))
+        return [[own and next(scored) for own in page] for page in wanted]
 
     def score(self, lines: Sequence[tuple[Found, Sequence[str]]]) -> list[Scored]:
         """Each line at the width that its tokens ask for."""
@@ -52,7 +65,9 @@ class LineAligner:
         for found, tokens in lines:
             cues, fits = WidthCues.of(found.writing), bool(tokens) and "width" in self.model.settings.normalize
             scales.append(widths.fit(cues, self.model.units.of(tokens)) if fits else widths.guess(cues))
-        scored = score_writings(self.model, self.scorer, [found.writing for found, _ in lines], scales)
+        scored = score_writings(
+            self.model, self.model.scorer(self.device), [found.writing for found, _ in lines], scales
+        )
         return [Scored(found, *own) for (found, _), own in zip(lines, scored, strict=True)]
 
     def with_text(self, line: Scored, tokens: Sequence[str]) -> Line | None:

@@ -18,6 +18,7 @@ for command in (
     *(page_commands.segment, page_commands.convert, page_commands.check),
     *(truth_commands.align, truth_commands.review),
     *(search_commands.index, search_commands.spot, search_commands.serve),
+    *(search_commands.merge, search_commands.export),
     *(synth_command.synth, commands.lm, commands.info),
 ):
     app.command()(command)

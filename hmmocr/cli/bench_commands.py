@@ -1,7 +1,5 @@
 """The commands that compare systems."""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,7 +24,7 @@ from hmmocr.cli.options import (
     with_symbols,
 )
 from hmmocr.errors import UsageError
-from hmmocr.files import check_output, replacing
+from hmmocr.files import check_output, output_file
 
 FORMATS = {".txt": "table", ".json": "json", ".jsonl": "json", ".md": "markdown", ".tex": "latex"}
 
@@ -106,7 +104,7 @@ def evaluate(
                 lambda: [tables.summary(comparison), *(tables.details(comparison) if details else ())],
             )
         console.clear()
-        with nullcontext(sys.stdout) if out is None else replacing(out) as file:
+        with output_file(out) as file:
             file.write(tables.json_lines(plain()) if form == "json" else tables.spelled(listed(), form))
         if report is not None:
             from hmmocr.evaluation.report import write_comparison, write_spotting

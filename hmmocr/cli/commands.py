@@ -23,11 +23,14 @@ from hmmocr.cli.options import (
     Overwrite,
     Regions,
     Reject,
+    Sample,
+    Scheduler,
     Symbols,
     Text,
     with_settings,
     with_symbols,
 )
+from hmmocr.cli.running import run_or_sample
 from hmmocr.errors import UsageError
 from hmmocr.files import check_output
 from hmmocr.progress import log as messages
@@ -84,7 +87,7 @@ def recognize(
     ] = None,
     out: Out = None,
     format: Annotated[
-        str | None, Option(metavar="text|tsv|jsonl|alto|page|hocr|svg|slf", help="Default: by OUT's extension.")
+        str | None, Option(metavar="text|tsv|jsonl|alto|page|hocr|pdf|svg|slf", help="Default: by OUT's extension.")
     ] = None,
     language: Language = "auto",
     lm: Lm = None,
@@ -101,25 +104,20 @@ def recognize(
     overwrite: Overwrite = False,
     device: Device = "cpu",
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    sample: Sample = None,
 ) -> None:
     """Read pages, lines or single items."""
-    from hmmocr.formats.outputs import choose_format
     from hmmocr.formats.posteriors import are_posteriors
 
     if not model and len(data) == 1 and are_posteriors(data[0]):
         data, model = [], data
-    form = choose_format(out, format, "text" if n_best is None else "tsv")
-    if n_best is not None and form not in ("tsv", "jsonl"):
-        raise UsageError("--n-best needs the format tsv or jsonl.")
-    with Console() as console:
-        pages = hmmocr.recognize_lazily(
-            data, [with_symbols(own, symbols) for own in model or ()], language=language, lm=lm, lexicon=lexicon,
-            lm_weight=lm_weight, insertion_bonus=insertion_bonus, reject=reject, n_best=n_best, lattices=form == "slf",
-            kind=kind, regions=regions or (), device=device, jobs=jobs, on_error=console.report,
-        )  # fmt: skip
-        inputs = [*data, *(model or ()), symbols, *(lm or ()), lexicon]
-        pages = console.watching("Reading", pages, data)
-        hmmocr.write(pages, out, format=form, overwrite=overwrite, inputs=inputs, on_error=console.report)
+    run_or_sample(
+        "recognize", data, out, sample, format=format, model=[with_symbols(own, symbols) for own in model or ()],
+        language=language, lm=lm, lexicon=lexicon, lm_weight=lm_weight, insertion_bonus=insertion_bonus, reject=reject,
+        n_best=n_best, kind=kind, regions=regions or (), overwrite=overwrite, inputs=[*(model or ()), symbols],
+        device=device, jobs=jobs, scheduler=scheduler,
+    )  # fmt: skip
 
 
 def lm(

@@ -2,18 +2,14 @@
 
 import logging
 import sys
-import threading
 import time
-from collections.abc import Iterator
 from datetime import timedelta
-from typing import Self, TypeVar
+from typing import Self
 
 import typer
 
 from hmmocr.errors import InputError
 from hmmocr.progress import RESUMING, log
-
-Item = TypeVar("Item")
 
 QUIET_SECONDS = 1.0  # a short job shows no progress
 TERMINAL_INTERVAL, LOG_INTERVAL = 0.2, 10.0
@@ -51,15 +47,11 @@ class Console(logging.Handler):
         self.n_errors += 1
         log.error(str(error))
 
-    @property
-    def is_due(self) -> bool:
-        return time.monotonic() >= self.next_update
-
     def progress(self, step: str, done: float) -> None:
         now = time.monotonic()
         if step == RESUMING:  # work that an earlier run did says nothing about the pace
             self.started, self.head_start = now, done
-        if not self.is_due:
+        if now < self.next_update:
             return
         self.next_update = now + (TERMINAL_INTERVAL if self.is_terminal else LOG_INTERVAL)
         gained = done - self.head_start
@@ -68,32 +60,8 @@ class Console(logging.Handler):
             left = f", about {timedelta(seconds=round((now - self.started) * (1 - done) / gained))} left"
         self._write(f"{done:4.0%} {step}{left}" + ("" if self.is_terminal else "\n"))
 
-    def watching(self, step: str, pages: Iterator[Item], data: list[str]) -> Iterator[Item]:
-        """Show the progress of pages that come from `data`."""
-        done, total = 0, 0
-        for done, page in enumerate(pages, 1):
-            if self.is_due:
-                total = total or _count_pages(data)
-                self.progress(step, done / max(done, total))
-            yield page
-        if not done:  # and earlier results stay
-            raise InputError("No line was read.")
-
     def clear(self) -> None:
         self._write("")
 
     def _write(self, text: str) -> None:
         print("\r\x1b[K" * self.is_terminal + text, end="", file=sys.stderr, flush=True)
-
-
-def _count_pages(data: list[str]) -> int:
-    from hmmocr.formats.inputs import iter_pages
-
-    def from_other_threads(record: logging.LogRecord) -> bool:
-        return record.thread != threading.main_thread().ident
-
-    log.addFilter(from_other_threads)  # what there is to say of the input is said when it is read
-    try:
-        return sum(1 for _ in iter_pages(data, lambda error: None))
-    finally:
-        log.removeFilter(from_other_threads)

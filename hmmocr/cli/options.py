@@ -22,6 +22,12 @@ Language = Annotated[
 ]
 Port = Annotated[int, typer.Option(metavar="N", help="Default: any free one.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all, up to 8.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Let a Dask cluster do the work, such as tcp://node1:8786.")
+]
+Sample = Annotated[
+    int | None, typer.Option(metavar="N", help="Only try N random pages, and estimate time, disk and quality.")
+]
 Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where the network runs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Lm = Annotated[

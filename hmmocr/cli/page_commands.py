@@ -8,7 +8,8 @@ from typer import Exit, Option
 
 import hmmocr
 from hmmocr.cli.console import Console
-from hmmocr.cli.options import Data, Jobs, Json, Kind, Out, Overwrite, Regions
+from hmmocr.cli.options import Data, Jobs, Json, Kind, Out, Overwrite, Regions, Sample, Scheduler
+from hmmocr.cli.running import run_or_sample
 
 SUSPECT_BELOW = 0.5  # JSON has them all
 
@@ -27,18 +28,14 @@ def segment(
     foreground: Annotated[str, Option(metavar="dog|sauvola", help="How ink is told from paper.")] = "dog",
     overwrite: Overwrite = False,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    sample: Sample = None,
 ) -> None:
     """Find the text areas and lines of pages."""
-    from hmmocr.formats.outputs import choose_format
-
-    form = choose_format(out, format, "xml")
-    with Console() as console:
-        pages = hmmocr.segment_lazily(
-            data, kind=kind, regions=regions or (), right_to_left=right_to_left, foreground=foreground,
-            overlay=overlay, jobs=jobs, on_error=console.report,
-        )  # fmt: skip
-        pages = console.watching("Segmenting", pages, data)
-        hmmocr.write(pages, out, format=form, overwrite=overwrite, inputs=data, on_error=console.report)
+    run_or_sample(
+        "segment", data, out, sample, format=format, kind=kind, regions=regions or (), right_to_left=right_to_left,
+        foreground=foreground, overlay=overlay, overwrite=overwrite, jobs=jobs, scheduler=scheduler,
+    )  # fmt: skip
 
 
 def convert(
@@ -46,7 +43,7 @@ def convert(
     out: Out = None,
     format: Annotated[
         str | None,
-        Option(metavar="alto|page|hocr|svg|jsonl|tsv|text|pylaia|kraken", help="Default: as for segment."),
+        Option(metavar="alto|page|hocr|pdf|svg|jsonl|tsv|text|pylaia|kraken", help="Default: as for segment."),
     ] = None,
     kind: Kind = "auto",
     regions: Regions = None,
@@ -57,7 +54,7 @@ def convert(
     with Console() as console:
         hmmocr.convert(
             data, out, format=format, kind=kind, regions=regions or (), overwrite=overwrite, jobs=jobs,
-            on_error=console.report, watch=lambda pages: console.watching("Converting", pages, data),
+            on_error=console.report, progress=console.progress,
         )  # fmt: skip
 
 

@@ -19,9 +19,12 @@ def web_extra() -> Iterator[None]:
         raise HmmocrError(f"This page needs {error.name}. Install hmmocr with the extra web.") from None
 
 
-def serve_until_interrupted(app: "FastAPI", port: int) -> None:
+def serve_until_interrupted(app: "FastAPI", port: int, host: str | None = None) -> None:
     from hmmocr.web.server import serve
 
-    log.info("Open this address, and press Ctrl-C here when you are done:")
+    if host:
+        log.info("Anyone who reaches this address can search the index and see its scans. Ctrl-C stops it.")
+    else:
+        log.info("Open this address, and press Ctrl-C here when you are done:")
     with suppress(KeyboardInterrupt):
-        serve(app, port, lambda address: print(address, flush=True))
+        serve(app, port, lambda address: print(address, flush=True), host)

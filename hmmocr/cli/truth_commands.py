@@ -1,6 +1,5 @@
 """The commands that make ground truth."""
 
-from collections.abc import Iterator
 from typing import Annotated
 
 from typer import Option
@@ -17,10 +16,13 @@ from hmmocr.cli.options import (
     Overwrite,
     Port,
     Regions,
+    Sample,
+    Scheduler,
     Symbols,
     Text,
     with_symbols,
 )
+from hmmocr.cli.running import run_or_sample
 from hmmocr.cli.serving import serve_until_interrupted, web_extra
 from hmmocr.progress import log
 
@@ -31,7 +33,9 @@ def align(
     out: Out = None,
     format: Annotated[
         str | None,
-        Option(metavar="tsv|jsonl|alto|page|hocr|svg|text|kraken|pylaia", help="Default: by OUT's extension, or TSV."),
+        Option(
+            metavar="tsv|jsonl|alto|page|hocr|pdf|svg|text|kraken|pylaia", help="Default: by OUT's extension, or TSV."
+        ),
     ] = None,
     text: Text = None,
     min_confidence: Annotated[
@@ -45,23 +49,15 @@ def align(
     overwrite: Overwrite = False,
     device: Device = "cpu",
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    sample: Sample = None,
 ) -> None:
     """Tie texts to their images, word by word."""
-    from hmmocr.alignment.export import write_aligned
-
-    with Console() as console:
-
-        def aligned() -> Iterator["hmmocr.Page"]:
-            pages = hmmocr.align_lazily(
-                data, with_symbols(model, symbols), text=text, kind=kind, regions=regions or (), device=device,
-                jobs=jobs, on_error=console.report, progress=console.progress,
-            )  # fmt: skip
-            yield from console.watching("Aligning", pages, data)
-
-        write_aligned(
-            aligned(), out, format=format, min_confidence=min_confidence, unit=unit, spelling=spelling,
-            overwrite=overwrite, inputs=[*data, model, text], jobs=jobs, on_error=console.report,
-        )  # fmt: skip
+    run_or_sample(
+        "align", data, out, sample, format=format, model=with_symbols(model, symbols), text=text,
+        min_confidence=min_confidence, unit=unit, spelling=spelling, kind=kind, regions=regions or (),
+        overwrite=overwrite, inputs=[model, symbols], device=device, jobs=jobs, scheduler=scheduler,
+    )  # fmt: skip
 
 
 def review(

@@ -15,7 +15,7 @@ from hmmocr.text.tokens import SPACE, clean
 
 
 class CtcEmissions:
-    """The columns are the states of a `ctc_topology`: a blank, and then each token with a blank of its own."""
+    """The columns are the states of a `CtcTopology`: a blank, and then each token with a blank of its own."""
 
     def __init__(self, posteriors: Posteriors) -> None:
         self.posteriors, symbols = posteriors, posteriors.symbols

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from hmmocr.document import Frame, ImageSource
 from hmmocr.errors import InputError
 from hmmocr.files import FilePath
-from hmmocr.formats.folders import open_zip
+from hmmocr.formats.folders import on_disk, open_zip
 
 
 class Format(NamedTuple):
@@ -43,7 +43,7 @@ class FileNames:
     def stored(self, file: FilePath) -> list[str]:
         """A path, and then the member if that is a ZIP file."""
         if isinstance(file, zipfile.Path):
-            return [*self.stored(Path(str(file.root.filename))), file.at]
+            return [*self.stored(on_disk(file)), file.at]
         if file.parent not in self._folders:
             self._folders[file.parent] = os.path.relpath(file.parent.resolve(), self.folder)
         return [Path(self._folders[file.parent], file.name).as_posix()]

@@ -1,11 +1,11 @@
 """Where output goes, without one file replacing another or an input."""
 
 import os
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Callable, Sequence
+from itertools import chain, count
 from pathlib import Path
 
-from hmmocr.document import Frame, Page
+from hmmocr.document import Page
 from hmmocr.errors import UsageError
 from hmmocr.files import PathLike, check_output
 from hmmocr.formats.corpora.transcripts import TRANSCRIPT_SUFFIX
@@ -19,23 +19,24 @@ def is_folder(out: PathLike) -> bool:
     return path.is_dir() or str(out).endswith(("/", "\\")) or not (path.suffix or path.exists())
 
 
+def free_stem(page: Page, wanted: str, is_free: Callable[[str], bool]) -> str:
+    name = next(filter(is_free, chain([wanted], (f"{wanted}-{number}" for number in count(2)))))
+    if name != wanted:
+        log.warning(f"{page.label} is written as {name}, since another page has its name.")
+    return name
+
+
 class Destination:
     def __init__(self, inputs: Sequence[object] = (), *, overwrite: bool = False) -> None:
         paths = [Path(own).resolve() for own in inputs if isinstance(own, str | os.PathLike)]
         self.files, self.folders = set(paths), [own for own in paths if own.is_dir()]
         self.overwrite = overwrite
-        self.stems: set[tuple[str, bool]] = set()
+        self.stems: set[str] = set()
 
-    def stem(self, page: Page, wanted: str | None = None, *, of_image: bool = False) -> str:
+    def stem(self, page: Page, wanted: str) -> str:
         """One that no other page has, even where case does not tell names apart."""
-        stem = name = wanted or page.stem
-        for number in count(2):
-            if (name.casefold(), of_image) not in self.stems:
-                break
-            name = f"{stem}-{number}"
-        if name != stem:
-            log.warning(f"{page.label} is written as {name}, since another page has its name.")
-        self.stems.add((name.casefold(), of_image))
+        name = free_stem(page, wanted, lambda own: own.casefold() not in self.stems)
+        self.stems.add(name.casefold())
         return name
 
     def checked(self, out: PathLike, page: Page | None = None) -> Path:
@@ -45,10 +46,10 @@ class Destination:
         return path
 
     def _is_input(self, path: Path, page: Page | None) -> bool:
-        image = page and (page.image.file if isinstance(page.image, Frame) else page.image)
-        own = [file.resolve() for file in (image, page and page.source and page.source.file) if isinstance(file, Path)]
+        files = (page.file, page.source and page.source.file) if page else ()
+        own = [file.resolve() for file in files if isinstance(file, Path)]
         if path in self.files or path in own:
             return True
         is_near = any(path.parent == file.parent for file in own) or any(map(path.is_relative_to, self.folders))
-        is_data = path.name.lower().endswith((TRANSCRIPT_SUFFIX, ".xml")) or is_image(path)
+        is_data = path.name.lower().endswith((TRANSCRIPT_SUFFIX, ".xml", ".pdf")) or is_image(path)
         return is_near and (is_data or (path.suffix.lower() in (".tsv", ".csv") and is_ground_truth(path)))

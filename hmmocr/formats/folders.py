@@ -5,6 +5,7 @@ import posixpath
 import re
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -16,6 +17,7 @@ IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".jp2", ".j2k", ".jpx", ".jpf"}
     | {".pbm", ".pgm", ".ppm", ".pnm"}
 )
+HIDDEN = ".", "__MACOSX"
 
 
 class Listing(NamedTuple):
@@ -29,20 +31,25 @@ def is_image(path: FilePath) -> bool:
 
 def listing(folder: FilePath) -> Listing:
     """What is not hidden, in natural order."""
-    if isinstance(folder, zipfile.Path):
-        is_folder = _zip_index(folder.root)[folder.at]
-    else:
-        try:
-            with os.scandir(folder) as entries:
-                is_folder = {
-                    entry.name: os.path.isdir(entry) if entry.is_symlink() else entry.is_dir() for entry in entries
-                }
-        except OSError as error:
-            raise InputError(f"{folder} cannot be read: {cause_of(error)}.") from None
-    names = visible(list(is_folder))
+    has_more = dict(entries(folder))
+    names = visible(list(has_more))
     return Listing(
-        [folder / name for name in names if is_folder[name]], [folder / name for name in names if not is_folder[name]]
+        [folder / name for name in names if has_more[name]], [folder / name for name in names if not has_more[name]]
     )
+
+
+def entries(folder: FilePath) -> Iterator[tuple[str, bool]]:
+    """Lazily and in no order: each name that is not hidden, and whether it is a folder."""
+    if isinstance(folder, zipfile.Path):
+        yield from (own for own in _zip_index(folder.root)[folder.at].items() if not own[0].startswith(HIDDEN))
+        return
+    try:
+        with os.scandir(folder) as found:
+            for entry in found:
+                if not entry.name.startswith(HIDDEN):
+                    yield entry.name, os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read: {cause_of(error)}.") from None
 
 
 def visible(names: list[str]) -> list[str]:
@@ -51,7 +58,16 @@ def visible(names: list[str]) -> list[str]:
     def natural(name: str) -> tuple[str, str]:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
 
-    return sorted((name for name in names if not name.startswith((".", "__MACOSX"))), key=natural)
+    return sorted((name for name in names if not name.startswith(HIDDEN)), key=natural)
+
+
+def is_folder(path: FilePath) -> bool:
+    return os.path.isdir(path) if isinstance(path, Path) else path.is_dir()
+
+
+def on_disk(file: FilePath) -> Path:
+    """The file itself, or the ZIP file that holds it."""
+    return file if isinstance(file, Path) else Path(str(file.root.filename))
 
 
 def open_zip(path: Path) -> zipfile.Path:
@@ -77,7 +93,10 @@ def parent_of(path: FilePath) -> FilePath:
 
 
 def identity(path: FilePath) -> str:
-    return os.path.realpath(path) if isinstance(path, Path) else str(path)
+    """The same however a path is spelled. A link to a file is a file of its own."""
+    if not isinstance(path, Path):
+        return str(path)
+    return os.path.realpath(path) if os.path.isdir(path) else os.path.join(os.path.realpath(path.parent), path.name)
 
 
 @lru_cache(4)

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -30,6 +31,7 @@ class ImageFinder:
     def __init__(self) -> None:
         self._listings: dict[str, Listing] = {}
         self._indexes: dict[str, dict[str, list[FilePath]]] = {}
+        self._used: set[str] = set()
 
     def find(self, file: FilePath, recorded: str = "", size: tuple[float, float] | None = None) -> Found:
         """By the name that `file` records or by its own. The size that it declares settles a doubt."""
@@ -38,8 +40,10 @@ class ImageFinder:
         exact: list[FilePath] = []
         with suppress(OSError, ValueError):
             exact = [own for own in [beside(file, recorded.strip())] if name and is_image(own) and own.is_file()]
-        by_record = [own for own in self._search(file, [loose(name)], stems) if not exact or own.name != name]
-        by_record, by_stem = exact + by_record, self._search(file, stems, stems)
+        by_record = self._search(file, [loose(name)], stems) if name else []
+        by_record = exact + [own for own in by_record if not exact or own.name != name]
+        is_at_home = bool(by_record) and parent_of(by_record[0]) == parent_of(file)
+        by_stem = self._search(file, stems, stems, 1 if is_at_home else None)
         if by_record and by_stem and not any(loose(name).startswith(stem) for stem in stems):
             fits = [[own for own in found if _size(own) == size] for found in (by_record, by_stem)]
             if bool(fits[0]) == bool(fits[1]):
@@ -53,7 +57,14 @@ class ImageFinder:
             found = sorted(found, key=lambda own: (own.name != name, _size(own) != size, -_size(own)[0]))
         return Found(found[0], found[1:]) if found else Found(None)
 
+    def forget_unused(self) -> None:
+        """Drop the folders that were not asked about since the last call."""
+        self._listings = {key: own for key, own in self._listings.items() if key in self._used}
+        self._indexes = {key: own for key, own in self._indexes.items() if key in self._used}
+        self._used = set()
+
     def listing(self, folder: FilePath) -> Listing:
+        self._used.add(str(folder))
         if str(folder) not in self._listings:
             try:
                 self._listings[str(folder)] = listing(folder)
@@ -61,8 +72,10 @@ class ImageFinder:
                 self._listings[str(folder)] = Listing([], [])
         return self._listings[str(folder)]
 
-    def _search(self, file: FilePath, keys: Sequence[str], own_stems: Sequence[str]) -> list[FilePath]:
-        for is_home, folders in self._places(file):
+    def _search(
+        self, file: FilePath, keys: Sequence[str], own_stems: Sequence[str], n_places: int | None = None
+    ) -> list[FilePath]:
+        for is_home, folders in islice(self._places(file), n_places):
             # A folder with a layout file of the same name is another volume, and the image there is that file's.
             free = [own for own in folders if is_home or f"{own_stems[0]}{file.suffix.lower()}" not in self._index(own)]
             for key in filter(None, keys):
@@ -78,6 +91,7 @@ class ImageFinder:
         yield False, [own for own in self.listing(parent_of(home)).folders if own.name != home.name]
 
     def _index(self, folder: FilePath) -> dict[str, list[FilePath]]:
+        self._used.add(str(folder))
         if str(folder) not in self._indexes:
             index = self._indexes[str(folder)] = defaultdict(list)
             for path in self.listing(folder).files:

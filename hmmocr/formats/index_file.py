@@ -1,7 +1,10 @@
 """An index in one SQLite file: each line's spots, and tables that lead from a term to the lines."""
 
 import json
+import math
+import os
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,11 +14,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmocr.document import Box, Page
-from hmmocr.errors import InputError
+from hmmocr.document import Page
+from hmmocr.errors import InputError, UsageError
 from hmmocr.files import PathLike, replacing
 from hmmocr.formats.database import FileNames, Format, storable
-from hmmocr.text.terms import is_word, key_of, sound_of
+from hmmocr.formats.index_lines import MOST_PLACES, LineSpots, StoredLine
+from hmmocr.text.terms import sound_of
 
 FORMAT = Format("index", 0x686D6D69, 1)
 SCHEMA = """
@@ -35,65 +39,14 @@ CREATE VIRTUAL TABLE trigrams USING fts5(
     key, content='', detail=none, columnsize=0, tokenize='trigram case_sensitive 1'
 );
 """
-COST_STEPS = 16  # in a unit of log odds
 LISTED_COST = 74  # wildcards and spelling variants find a term once it has somewhere had a probability of 1%
 CACHE_KB = 64_000
-COST, START, END, X0, Y0, X1, Y1, REST = range(8)
-NO_REST = -1
-WORD_PLACES, MOST_PLACES = 4, 4096
+STEPS_A_LOOK = 20_000  # of SQLite's, between looks at the clock
 
 
-def cost_of(probability: np.ndarray | float) -> np.ndarray:
-    """Minus the log odds, as a whole number."""
-    return (COST_STEPS * np.log((1 + 1e-6 - probability) / (probability + 1e-12))).round()
-
-
-def probability_of(cost: Any) -> Any:
-    return 1 / (1 + np.e ** (cost / COST_STEPS))
-
-
-def form_of(term: str, key: str) -> int:
-    """Tells most of the terms that share a key apart, in one byte."""
-    return 0 if term == key else 1 + zlib.crc32(term.encode()) % 127
-
-
-class LineSpots(NamedTuple):
-    """The terms that a line may hold."""
-
-    id: str
-    text: str
-    box: Box
-    terms: list[str]
-    numbers: np.ndarray
-    """[8, terms]: `COST`, frames, box, and for a broken word the spot in the next line that has its `REST`."""
-
-    @property
-    def keys(self) -> list[str]:
-        return key_of("\n".join(self.terms)).split("\n") if self.terms else []
-
-    def packed(self) -> bytes:
-        numbers = np.concatenate([[len(self.terms), *self.box], self.numbers.ravel()]).astype("<i4")
-        by_byte = numbers.view(np.uint8).reshape(-1, 4).T.tobytes()  # the high bytes are alike, and pack well
-        return len(numbers).to_bytes(4, "little") + zlib.compress(by_byte + "\n".join(self.terms).encode(), 1)
-
-    @classmethod
-    def unpacked(cls, id: str, text: str, packed: bytes) -> "LineSpots":
-        size, content = 4 * int.from_bytes(packed[:4], "little"), zlib.decompress(packed[4:])
-        numbers = np.frombuffer(content, np.uint8, size).reshape(4, -1).T.copy().view("<i4").ravel()
-        n_terms, *box = numbers[:5].tolist()
-        return cls(id, text, Box(*box), content[size:].decode().split("\n")[:n_terms], numbers[5:].reshape(8, n_terms))
-
-    def postings(self, line: int) -> list[tuple[str, int, int, int, int]]:
-        """A place packs how many words lie before the spot, how many it spans, and whether it may be the last."""
-        edges = self.numbers[START : END + 1]
-        order = np.argsort(middles := edges.mean(0), kind="stable")
-        words = (probability_of(self.numbers[COST]) * [is_word(own) for own in self.terms])[order]
-        passed = np.append(0, (WORD_PLACES * words).cumsum().round()).astype(int)
-        start, end = passed[middles[order].searchsorted(edges)]
-        is_last = passed[-1] - end < WORD_PLACES
-        places = start.clip(max=MOST_PLACES - 32) << 5 | (end - start).clip(0, 15) << 1 | is_last
-        rows = zip(self.terms, self.keys, self.numbers[COST].tolist(), places.tolist(), strict=True)
-        return [(key, cost, line, form_of(term, key), place) for term, key, cost, place in rows]
+class TooSlow(UsageError):
+    def __init__(self) -> None:
+        super().__init__("This search takes too long. Try a longer word, or fewer wildcards.")
 
 
 class Places(NamedTuple):
@@ -106,6 +59,15 @@ class Places(NamedTuple):
     is_last: np.ndarray
 
 
+class PageNames(NamedTuple):
+    name: str
+    """As the data spelled it."""
+    path: str
+    """Whole, with the member of a ZIP file or the page of a PDF file."""
+    group: str
+    size: Sequence[int]
+
+
 class Source(NamedTuple):
     """Which page this is, and how to tell that it has changed."""
 
@@ -115,16 +77,32 @@ class Source(NamedTuple):
     digest: str
 
 
+def place_of(stored_image: dict[str, Any]) -> str:
+    frame = stored_image["frame"]
+    return storable("/".join([*stored_image["image"], str(frame[0] or "") if frame else ""]))
+
+
 class IndexFile:
     """Use it in a `with` block, and from one thread."""
 
-    def __init__(self, path: PathLike, *, writes: bool = False) -> None:
+    def __init__(self, path: PathLike, *, writes: bool = False, seconds: float = math.inf) -> None:
+        """After `seconds`, whatever it is asked raises `TooSlow`."""
         self.path, self.names, self.writes = Path(path), FileNames(Path(path)), writes
+        self._deadline = time.monotonic() + seconds
         if not self.path.is_file():
             raise InputError(f"The index {path} {'is not a file' if self.path.exists() else 'does not exist'}.")
         with self._explaining():
             self._database = sqlite3.connect(self.path.absolute(), timeout=60, isolation_level=None)
-            self._sql = self._database.execute
+        if seconds < math.inf:
+            self._database.set_progress_handler(self._is_late, STEPS_A_LOOK)
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def _sql(self, statement: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
+        if self._is_late():
+            raise TooSlow
+        return self._database.execute(statement, values)
 
     @classmethod
     def create(cls, path: PathLike, facts: dict[str, Any]) -> None:
@@ -150,7 +128,7 @@ class IndexFile:
         if self.writes:
             with suppress(sqlite3.OperationalError):  # someone is still searching
                 self._sql("PRAGMA busy_timeout = 0")
-                self._sql("PRAGMA journal_mode = DELETE")  # one plain file, which a read-only disk can hold
+                self._sql("PRAGMA main.journal_mode = DELETE")  # one plain file, which a read-only disk can hold
         self._database.close()
         if isinstance(error, sqlite3.Error | zlib.error):
             with self._explaining():
@@ -161,6 +139,8 @@ class IndexFile:
         try:
             yield
         except (sqlite3.Error, zlib.error) as error:
+            if self._is_late():
+                raise TooSlow from None
             raise InputError(f"The index {self.path} cannot be used: {error}.") from None
 
     @cached_property
@@ -174,7 +154,7 @@ class IndexFile:
         row = self._sql("SELECT place, stamp, digest FROM pages WHERE place = ?", [place]).fetchone()
         return row and Source(*row)
 
-    def store(self, pages: Sequence[tuple[Source, Page, list[LineSpots] | None]]) -> None:
+    def store(self, pages: Sequence[tuple[Source, Page, list[StoredLine] | None]]) -> None:
         """All or none, each in place of what its source had. A page with no spots has only a new stamp or name."""
         with self._database:
             self._sql("BEGIN IMMEDIATE")
@@ -189,16 +169,52 @@ class IndexFile:
                 values = *source, storable(page.name), storable(page.group), facts
                 number = self._sql("INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
                 for own in lines:
-                    added = self._sql("INSERT INTO lines VALUES (NULL, ?, ?, ?, ?)", (number, *own[:2], own.packed()))
-                    postings += own.postings(added.lastrowid or 0)
+                    line = self._sql("INSERT INTO lines VALUES (NULL, ?, ?, ?, ?)", (number, *own[:3])).lastrowid
+                    postings += [(key, cost, line, form, place) for key, cost, form, place in own.postings]
             self._database.executemany("INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?, ?)", postings)
             self._list_terms(own[:2] for own in postings if own[1] <= LISTED_COST)
 
     def _forget(self, place: str) -> None:
         for (page,) in self._sql("DELETE FROM pages WHERE place = ? RETURNING number", [place]).fetchall():
             for line, spots in self._sql("DELETE FROM lines WHERE page = ? RETURNING number, spots", [page]).fetchall():
-                rows = [own[:3] for own in LineSpots.unpacked("", "", spots).postings(line)]
+                rows = [(*own[:2], line) for own in LineSpots.unpacked("", "", spots).postings()]
                 self._database.executemany("DELETE FROM postings WHERE (key, cost, line) = (?, ?, ?)", rows)
+
+    def absorb(self, other: "IndexFile") -> None:
+        """Copy all of its pages in one transaction, each in place of what its image had here."""
+        self._sql("ATTACH ? AS other", [os.fsencode(other.path.absolute())])
+        with self._database:
+            self._sql("BEGIN")
+            self._sql("CREATE TEMP TABLE copied (theirs INTEGER PRIMARY KEY, ours INTEGER)")
+            for number, place, *same, facts in self._sql("SELECT * FROM other.pages ORDER BY number"):
+                if "image" in (stored := json.loads(facts)):
+                    stored["image"][0] = self.names.stored(Path(str(other.names.file(stored["image"][:1]))))[0]
+                    place = place_of(stored)
+                self._forget(place)
+                values = place, *same, json.dumps(stored)
+                added = self._sql("INSERT INTO main.pages VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
+                self._sql("INSERT INTO copied VALUES (?, ?)", [number, added.lastrowid])
+            (shift,) = self._sql(
+                "SELECT coalesce(max(seq), 0) FROM main.sqlite_sequence WHERE name = 'lines'"
+            ).fetchone()
+            self._sql(
+                """INSERT INTO main.lines SELECT number + ?, ours, id, text, spots
+                FROM other.lines CROSS JOIN copied ON page = theirs ORDER BY number""",
+                [shift],
+            )
+            self._sql("INSERT INTO main.postings SELECT key, cost, line + ?, form, place FROM other.postings", [shift])
+            rows = self._sql("SELECT key, cost FROM other.terms")
+            while terms := rows.fetchmany(10_000):
+                self._list_terms(terms)
+            self._sql("DROP TABLE copied")
+        self._sql("DETACH other")
+
+    def set_facts(self, facts: dict[str, Any]) -> None:
+        rows = [(name, json.dumps(own)) for name, own in facts.items()]
+        self._sql(
+            "REPLACE INTO facts VALUES " + ", ".join(["(?, ?)"] * len(rows)), [own for row in rows for own in row]
+        )
+        self.facts = self.facts | facts
 
     def _list_terms(self, costs: Iterable[tuple[str, int]]) -> None:
         (last,) = self._sql("SELECT coalesce(max(number), 0) FROM terms").fetchone()
@@ -251,8 +267,21 @@ class IndexFile:
         row = self._sql("SELECT page, id, text, spots FROM lines WHERE number = ?", [number]).fetchone()
         return row and (row[0], LineSpots.unpacked(*row[1:]))
 
-    def page_name(self, number: int) -> str:
-        return self._sql("SELECT name FROM pages WHERE number = ?", [number]).fetchone()[0]
+    def page_names(self, number: int) -> PageNames:
+        name, group, facts = self._sql("SELECT name, grouping, facts FROM pages WHERE number = ?", [number]).fetchone()
+        stored = json.loads(facts)
+        file, *member = stored.get("image", [""])
+        path = "/".join([os.path.normpath(self.names.folder / file), *member]) if file else name
+        frame = stored.get("frame")
+        return PageNames(name, path + f"#page={frame[0] + 1}" if frame and frame[1] else path, group, stored["size"])
+
+    def all_lines(self) -> Iterator[tuple[int, LineSpots]]:
+        for page, *row in self._sql("SELECT page, id, text, spots FROM lines ORDER BY number"):
+            yield page, LineSpots.unpacked(*row)
+
+    def line_numbers(self, start: int, most: int) -> list[int]:
+        query = "SELECT number FROM lines INDEXED BY lines_of_page ORDER BY page, number LIMIT ? OFFSET ?"
+        return [row[0] for row in self._sql(query, (most, start))]
 
     def page(self, number: int) -> Page:
         """Its image and size, without its lines."""
@@ -261,10 +290,10 @@ class IndexFile:
             raise InputError(f"The index {self.path} knows no image file for page {row[0] if row else number}.")
         return Page(row[0], self.names.image(facts), group=row[1], origin=str(self.path), size=tuple(facts["size"]))
 
-    def lines_within(self, part: str) -> list[int]:
+    def lines_within(self, part: str, *, by_name: bool = False) -> list[int]:
         """Of a folder or a file, given by its path or by its last names, or of a group."""
-        path = Path(part).resolve() if Path(part).is_dir() else Path(part)
-        if not path.exists():
+        path = Path(part).resolve() if not by_name and os.path.isdir(part) else Path(part)
+        if by_name or not os.path.exists(path):
             pages, values = "instr('/' || place, ?) OR grouping = ?", [f"/{path.as_posix()}/", part]
         elif self.names.folder.is_relative_to(path):
             pages, values = "place NOT GLOB ?", ["../" * (1 + len(self.names.folder.parts) - len(path.parts)) + "*"]

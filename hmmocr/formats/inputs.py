@@ -1,7 +1,7 @@
 """From whatever the user names as data to pages."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -15,6 +15,7 @@ from hmmocr.files import PathLike
 from hmmocr.formats.file_reader import FileReader
 from hmmocr.formats.folders import IMAGE_SUFFIXES
 from hmmocr.formats.manifest import MANIFEST_SUFFIXES
+from hmmocr.formats.walking import Avoids
 from hmmocr.text.tokens import clean
 
 Source = PathLike | Page | Image | np.ndarray
@@ -42,11 +43,23 @@ def sources_of(data: Data) -> Iterable[Source | tuple[Source, str]]:
     return [data] if isinstance(data, str | os.PathLike | Page | Image | np.ndarray) else data
 
 
-def iter_pages(data: Data, on_error: ErrorHandler) -> Iterator[Page]:
-    reader = FileReader(on_error)
+def iter_pages(data: Data, on_error: ErrorHandler, avoids: Avoids = None) -> Iterator[Page]:
+    reader = FileReader(on_error, avoids)
+    for own in _paths_and_pages(data):
+        yield from [own] if isinstance(own, Page) else reader.pages(own)
+
+
+def unopened_pages(data: Data, on_error: ErrorHandler, avoids: Avoids = None) -> Iterator[Callable[[], list[Page]]]:
+    """For each page, what gets it. Layout files are not parsed."""
+    reader = FileReader(on_error, avoids)
+    for own in _paths_and_pages(data):
+        yield from [[own].copy] if isinstance(own, Page) else reader.unopened(own)
+
+
+def _paths_and_pages(data: Data) -> Iterator[list[Path] | Page]:
     for are_paths, group in groupby(enumerate(sources_of(data), 1), lambda own: isinstance(own[1], str | os.PathLike)):
         if are_paths:
-            yield from reader.pages([Path(path) for _, path in group])  # type: ignore[arg-type]
+            yield [Path(path) for _, path in group]  # type: ignore[arg-type]
         else:
             yield from (_given_page(item, number) for number, item in group)
 

@@ -4,21 +4,22 @@ import os
 import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from hmmocr.document import Frame, Page
 from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
-from hmmocr.files import PathLike, replacing
+from hmmocr.files import PathLike, output_file, replacing
 from hmmocr.formats import tables
 from hmmocr.formats.destination import Destination, is_folder
+from hmmocr.formats.ledger import Claim, Ledger
 from hmmocr.image.loading import load_image
 
 SUFFIXES = {
     "text": ".txt", "tsv": ".tsv", "jsonl": ".jsonl", "slf": ".slf", "hocr": ".hocr", "svg": ".svg",
-    "alto": ".xml", "page": ".xml", "xml": ".xml",
+    "pdf": ".pdf", "alto": ".xml", "page": ".xml", "xml": ".xml",
 }  # fmt: skip
 """The format "xml" is the one that each page came in, or else ALTO."""
 ONE_PAGE_A_FILE = "alto", "page", "xml", "svg"
@@ -54,29 +55,66 @@ def write(
     form, destination = choose_format(out, format), Destination(inputs, overwrite=overwrite)
     pages = iter([pages] if isinstance(pages, Page) else pages)
     if out is not None and is_folder(out):
-        for page in pages:
-            path = Path(out, destination.stem(page) + SUFFIXES[form])
-            try:
-                _Output(form, destination.checked(path, page), destination).write([page])
-            except InputError as error:
-                on_error(error)
+        for _ in write_each(pages, Ledger(Path(out), SUFFIXES[form]), form, destination, on_error):
+            pass
         return
+    if out is None and form == "pdf" and sys.stdout.isatty():
+        raise UsageError("A PDF file needs an output: give -o.")
     file = None if out is None else destination.checked(out)
     first = list(islice(pages, 2 if form in ONE_PAGE_A_FILE else 1))
     if len(first) > 1:
         raise UsageError("A file of this format holds one page, and there are several. Give a folder as the output.")
     if file is not None and first:
         destination.checked(file, first[0])
-    _Output(form, file, destination).write(chain(first, pages))
+
+    def copy_path(page: Page, name: Path) -> Path:
+        assert file is not None
+        return destination.checked(file.with_name(destination.stem(page, name.stem) + name.suffix), page)
+
+    _Output(form, file, copy_path, on_error).write(chain(first, pages))
+
+
+def write_each(
+    pages: Iterable[Page], ledger: Ledger, form: str, destination: Destination, on_error: ErrorHandler
+) -> Iterator[Page]:
+    """A file for each page, in the tree of the input. Yields those that are written."""
+
+    def begun(claim: Claim, page: Page) -> Path:
+        if not ledger.made(claim.path):
+            destination.checked(claim.path, page)
+        ledger.record(claim, is_whole=False)
+        return claim.path
+
+    def copy_path(claim: Claim, page: Page, name: Path) -> Path:
+        stem = name.stem if claim.path.stem == page.stem else claim.path.stem
+        return begun(claim._replace(entry=claim.entry._replace(file=stem + name.suffix)), page)
+
+    for page in pages:
+        claim = ledger.take(page)
+        try:
+            _Output(form, begun(claim, page), partial(copy_path, claim), stop).write([page])
+        except InputError as error:
+            on_error(error.at(page.place))
+        else:
+            ledger.record(claim, is_whole=True)
+            yield page
 
 
 class _Output(NamedTuple):
     format: str
     path: Path | None
-    destination: Destination
+    copy_path: Callable[[Page, Path], Path]
+    """Where a page's image of that name is saved, if it is no file of its own."""
+    on_error: ErrorHandler
 
     def write(self, pages: Iterable[Page]) -> None:
-        with nullcontext(sys.stdout) if self.path is None else replacing(self.path) as file:
+        if self.format == "pdf":
+            from hmmocr.formats.pdf.document import pdf_parts
+
+            with output_file(self.path, binary=True) as binary:
+                binary.writelines(pdf_parts(pages, self.on_error))
+            return
+        with output_file(self.path) as file:
             file.writelines(self._parts(pages))
 
     def _parts(self, pages: Iterable[Page]) -> Iterator[str]:
@@ -111,11 +149,10 @@ class _Output(NamedTuple):
             return Path(os.path.relpath(file, (self.path or file).parent)).as_posix() if is_link else file.name
         if self.path is None or self.path.is_char_device() or (isinstance(file, zipfile.Path) and not file.exists()):
             return Path(page.name).name
-        wanted = Path(file.name) if isinstance(file, zipfile.Path) else Path(f"{page.stem}.png")
-        name = self.destination.stem(page, wanted.stem, of_image=True) + wanted.suffix
-        with replacing(self.destination.checked(self.path.with_name(name), page), binary=True) as copy:
+        path = self.copy_path(page, Path(file.name if isinstance(file, zipfile.Path) else f"{page.stem}.png"))
+        with replacing(path, binary=True) as copy:
             if isinstance(file, zipfile.Path):
                 copy.write(file.read_bytes())
             else:
                 load_image(page).save(copy, "PNG", compress_level=1)
-        return name
+        return path.name

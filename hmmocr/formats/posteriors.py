@@ -32,7 +32,7 @@ class Posteriors:
     """A [frame, symbol] matrix for each line, read when it is asked for."""
 
     def __init__(self, path: PathLike, symbols: PathLike | None = None) -> None:
-        self.path = Path(path)
+        self.path, self._symbols_file = Path(path), symbols and Path(symbols)
         try:
             self._matrices = dict(_npz(self.path) if self.path.suffix.lower() == ".npz" else _ark(self.path))
             own = self._matrices.pop(SYMBOLS_KEY, None)
@@ -50,6 +50,9 @@ class Posteriors:
         if not self._matrices:
             raise InputError(f"{path} holds no matrix.")
         self.log_probs(next(iter(self._matrices)))
+
+    def __reduce__(self) -> tuple[type, tuple[Path, object]]:
+        return type(self), (self.path, self._symbols_file)
 
     @property
     def names(self) -> list[str]:

@@ -1,7 +1,6 @@
 """A review in one SQLite file: pages, their lines as they stand, and what undoing needs."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 from hmmocr.document import Box, Glyph, LayoutSource, Line, Page, Region, Word
 from hmmocr.errors import HmmocrError, InputError, UsageError
+from hmmocr.files import drafting
 from hmmocr.formats.database import FileNames, Format
 
 SUFFIX = ".review"
@@ -47,19 +47,13 @@ class ReviewFile:
 
     @classmethod
     def create(cls, path: Path, pages: Iterable[Page]) -> "ReviewFile":
-        draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with closing(sqlite3.connect(draft)) as database:
-                database.executescript(FORMAT.pragmas + SCHEMA)
-            with cls(draft)._transaction() as database:
-                for number, page in enumerate(pages):
-                    row = number, json.dumps(_facts(page, FileNames(path))), page.source and page.source.content
-                    database.execute("INSERT INTO pages VALUES (?, 0, ?, '', ?)", row)
-                    _store(database, number, [_plain(line) for line in page.lines], json.dumps(page.regions))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        names = FileNames(path)
+        with drafting(path) as draft, _connected(draft, path) as database:
+            database.executescript(f"PRAGMA journal_mode = MEMORY; {FORMAT.pragmas} {SCHEMA}")
+            for number, page in enumerate(pages):
+                row = number, json.dumps(_facts(page, names)), page.source and page.source.content
+                database.execute("INSERT INTO pages VALUES (?, 0, ?, '', ?)", row)
+                _store(database, number, [_plain(line) for line in page.lines], json.dumps(page.regions))
         return cls(path)
 
     def pages(self) -> Iterator[Page]:
@@ -135,16 +129,23 @@ class ReviewFile:
 
     @contextmanager
     def _transaction(self, kind: str = "") -> Iterator[sqlite3.Connection]:
-        try:
-            with (
-                closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=rw", uri=True, timeout=30)) as database,
-                database,
-            ):
-                database.execute("PRAGMA synchronous = EXTRA")
-                database.execute(f"BEGIN {kind}")
-                yield database
-        except sqlite3.Error as error:
-            raise InputError(f"The review {self.path} cannot be used: {error}.") from None
+        with _connected(self.path, self.path) as database:
+            database.execute(f"BEGIN {kind}")
+            yield database
+
+
+@contextmanager
+def _connected(file: Path, name: Path) -> Iterator[sqlite3.Connection]:
+    """It commits at the end of the block."""
+    try:
+        with (
+            closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=rw", uri=True, timeout=30)) as database,
+            database,
+        ):
+            database.execute("PRAGMA synchronous = EXTRA")
+            yield database
+    except sqlite3.Error as error:
+        raise InputError(f"The review {name} cannot be used: {error}.") from None
 
 
 def _facts(page: Page, names: FileNames) -> dict[str, Any]:

@@ -9,6 +9,15 @@ from hmmocr.text.tokens import clean
 
 WORD_COLUMNS = "image", "word", "x0", "x1", "y0", "y1", "confidence", "spelling"
 SPOOLED_BYTES = 1 << 20
+_ENCODER, _NO_BREAKS = json.JSONEncoder(ensure_ascii=False), dict.fromkeys(b"\t\r\n", " ")
+
+
+def json_line(value: object) -> str:
+    return _ENCODER.encode(value) + "\n"
+
+
+def tsv_cell(text: str) -> str:
+    return text.translate(_NO_BREAKS)
 
 
 def text_rows(pages: Iterable[Page]) -> Iterator[str]:
@@ -32,7 +41,7 @@ def tsv_rows(pages: Iterable[Page], *, may_wait: bool) -> Iterator[str]:
                 yield "\t".join(columns) + "\n"
                 waiting.seek(0)
                 yield from (f"{row[:-1]}\t\n" for row in waiting)
-            name = {"image": page.name.translate(dict.fromkeys(b"\t\r\n", " "))}
+            name = {"image": tsv_cell(page.name)}
             cells = (_word_cells if "word" in columns else _line_cells)(page)
             rows = ("\t".join((own | name).get(column, "") for column in columns) + "\n" for own in cells)
             if may_wait and "line" not in columns:
@@ -60,9 +69,9 @@ def json_rows(pages: Iterable[Page]) -> Iterator[str]:
             row |= {"words": plain(line.words), "rejected": plain(line.rejected)}
             if line.alternatives:
                 row["alternatives"] = [alternative._asdict() for alternative in line.alternatives]
-            yield json.dumps(row, ensure_ascii=False) + "\n"
+            yield json_line(row)
         if page.unplaced:
-            yield json.dumps({"image": page.name, "unplaced": page.unplaced}, ensure_ascii=False) + "\n"
+            yield json_line({"image": page.name, "unplaced": page.unplaced})
 
 
 def _line_cells(page: Page) -> Iterator[dict[str, str]]:

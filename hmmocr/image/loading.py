@@ -19,6 +19,7 @@ from hmmocr.image import pdf
 
 MAX_PIXELS = 250_000_000
 MAX_ZIPPED_BYTES = 2**31
+PAGED_SUFFIXES = ".tif", ".tiff", ".pdf"
 TURNED_ORIENTATIONS = 5, 6, 7, 8
 SUBFILE_TYPE, PREVIEW_OR_MASK = 254, 0b101
 
@@ -50,7 +51,7 @@ def load_image(page: Page, mode: str | None = None) -> Image.Image:
             return _flatten(ImageOps.exif_transpose(source))
         frame = _frame(source)
         if _is_pdf(frame.file):
-            _check_size(*pdf.page_size(_readable(frame.file), frame.number))
+            _check_size(*pdf.page_size(_readable(frame.file), frame.number)[0])
             return _flatten(pdf.render(_readable(frame.file), frame.number))
         with _opened(source) as image:
             _check_size(*image.size)
@@ -75,7 +76,8 @@ def read_header(page: Page) -> Header:
     with _naming(page):
         frame = _frame(page.image)
         if _is_pdf(frame.file):
-            return Header(pdf.page_size(_readable(frame.file), frame.number))
+            size, dpi = pdf.page_size(_readable(frame.file), frame.number)
+            return Header(size, dpi=dpi)
         with _opened(page.image) as image:
             # Pillow turns a TIFF by itself, and would decode a PNG to look for EXIF at its end.
             has_exif = frame.follows_exif and image.format != "TIFF" and "exif" in image.info
@@ -84,9 +86,17 @@ def read_header(page: Page) -> Header:
             return Header((width, height), is_turned, float(image.info.get("dpi", [0])[0]) or None)
 
 
+@contextmanager
+def opened_header(page: Page) -> Iterator[Image.Image]:
+    """Of an image that is a file, and no PDF."""
+    assert not isinstance(page.image, Image.Image | np.ndarray)
+    with _naming(page), _opened(page.image) as image:
+        yield image
+
+
 def frames_of(file: FilePath) -> list[ImageSource]:
     """The pages of a TIFF or PDF file. Any other image, and a TIFF of one page, stands for itself."""
-    if file.suffix.lower() not in (".tif", ".tiff", ".pdf"):
+    if file.suffix.lower() not in PAGED_SUFFIXES:
         return [file]
     with _naming(Page(str(file), file)):
         if _is_pdf(file):

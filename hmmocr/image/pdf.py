@@ -19,11 +19,12 @@ def count_pages(file: Path | IO[bytes]) -> int:
         return len(document)
 
 
-def page_size(file: Path | IO[bytes], number: int) -> tuple[int, int]:
+def page_size(file: Path | IO[bytes], number: int) -> tuple[tuple[int, int], float]:
+    """In pixels, and the dots an inch."""
     with _opened(file) as document:
         page = document[number]
-        width, height = (math.ceil(points * _scale(page)) for points in page.get_size())
-        return width, height
+        scale, (width, height) = _scale(page), page.get_size()
+        return (math.ceil(width * scale), math.ceil(height * scale)), 72 * scale
 
 
 def render(file: Path | IO[bytes], number: int) -> Image.Image:

@@ -44,7 +44,7 @@ class Session:
 
     def __init__(self, file: ReviewFile, model: Model | None) -> None:
         self.file, self.model, self.lock = file, model, threading.Lock()
-        self.aligner = None if model is None else LineAligner(model, model.scorer("cpu"))
+        self.aligner = None if model is None else LineAligner(model)
         self.grey = lru_cache(2)(lambda number: load_grey(file.page(number)[0]))
 
     def apply(self, edit: Edit) -> str:

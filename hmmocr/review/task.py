@@ -14,7 +14,7 @@ from hmmocr.image.loading import read_header
 from hmmocr.loading import load
 from hmmocr.model import Model
 from hmmocr.page_lines import LineFinder
-from hmmocr.parallel import Workers
+from hmmocr.page_map import PageMap
 from hmmocr.progress import Progress, log, silent
 from hmmocr.recognition import recognize
 from hmmocr.review.session import Session
@@ -65,19 +65,12 @@ def open_review(
 def _prepared(
     pages: list[Page], model: Model | None, kind: str, jobs: int | None, on_error: ErrorHandler, progress: Progress
 ) -> Iterator[Page]:
-    def prepare(page: Page) -> Page | InputError:
-        try:
-            return _unaligned(page, kind) if model is None else _aligned_or_read(page, model, kind)
-        except InputError as error:
-            return error
+    def prepare(batch: list[Page]) -> Iterator[Page]:
+        return (_unaligned(page, kind) if model is None else _aligned_or_read(page, model, kind) for page in batch)
 
-    with Workers(jobs) as workers:
-        for done, result in enumerate(workers.stream(prepare, pages)):
-            progress("Preparing", done / len(pages))
-            if isinstance(result, InputError):
-                on_error(result)
-            else:
-                yield result
+    for done, (_, page) in enumerate(PageMap(jobs, on_error)(prepare, pages)):
+        progress("Preparing", done / len(pages))
+        yield page
 
 
 def _aligned_or_read(page: Page, model: Model, kind: str) -> Page:

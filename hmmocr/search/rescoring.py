@@ -5,6 +5,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Hashable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ class KenlmRescorer:
     """A character model replaces the lattice's LM scores. A word model is mixed with them word by word."""
 
     def __init__(self, path: PathLike, characters: NGram) -> None:
+        self._arguments = Path(path), characters
         try:
             import kenlm
         except ImportError:
@@ -49,6 +51,9 @@ class KenlmRescorer:
                 f"{path} lacks nearly all that the model was trained on, such as {', '.join(usual[:5])}. "
                 "Is it in another case or script?"
             )
+
+    def __reduce__(self) -> tuple[type, tuple[Path, NGram]]:
+        return type(self), self._arguments
 
     def __call__(self, lattice: Lattice) -> Lattice:
         """Split each node by the best few of the contexts that reach it."""

@@ -3,7 +3,6 @@
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -13,9 +12,8 @@ from hmmocr.formats.inputs import Data, iter_pages
 from hmmocr.image.ink_boxes import lone_boxes
 from hmmocr.line_writing import finder_for
 from hmmocr.model import Model
-from hmmocr.page_lines import page_batches
-from hmmocr.parallel import Workers
-from hmmocr.reading import BATCH_LINES, ReadPage, read_pages
+from hmmocr.page_map import PageMap
+from hmmocr.reading import ReadPage, read_pages
 from hmmocr.spotting.filler import FillerSpotter
 from hmmocr.spotting.hits import Hit
 from hmmocr.spotting.queries import check_query
@@ -62,14 +60,9 @@ def filler_hits(
         ]
 
     best: dict[str, list[Hit]] = {query: [] for query in keywords}
-    with Workers(jobs) as workers:
-        batches = page_batches(iter_pages(data, on_error), BATCH_LINES["cpu"])
-        for result in chain.from_iterable(workers.stream(of_batch, batches)):
-            if isinstance(result, InputError):
-                on_error(result)
-                continue
-            for hit in (own for own in result if own.score >= least):
-                best[hit.query].append(hit)
-                if top and len(best[hit.query]) > 2 * top:
-                    best[hit.query] = heapq.nlargest(top, best[hit.query], key=lambda own: own.score)
+    for _, hits in PageMap(jobs, on_error)(of_batch, iter_pages(data, on_error)):
+        for hit in (own for own in hits if own.score >= least):
+            best[hit.query].append(hit)
+            if top and len(best[hit.query]) > 2 * top:
+                best[hit.query] = heapq.nlargest(top, best[hit.query], key=lambda own: own.score)
     return [hit for hits in best.values() for hit in sorted(hits, key=lambda own: -own.score)[: top or None]]

@@ -3,7 +3,8 @@
 from hmmocr.document import Page
 from hmmocr.errors import InputError
 from hmmocr.files import PathLike
-from hmmocr.formats.index_file import COST, END, START, IndexFile, probability_of
+from hmmocr.formats.index_file import IndexFile
+from hmmocr.formats.index_lines import COST, END, START, probability_of
 from hmmocr.line_writing import finder_for
 from hmmocr.model import Model
 from hmmocr.reading import read_pages

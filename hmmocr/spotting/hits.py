@@ -1,22 +1,19 @@
 """Hits, and the files that list them."""
 
-import json
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hmmocr.document import Box, Page
 from hmmocr.errors import InputError, UsageError
-from hmmocr.files import PathLike, replacing
+from hmmocr.files import PathLike, output_file
 from hmmocr.formats.index_file import IndexFile
+from hmmocr.formats.tables import json_line, tsv_cell
 from hmmocr.image.loading import load_image
 from hmmocr.progress import log
 
 SUFFIXES = {".tsv": "tsv", ".jsonl": "jsonl", ".html": "html"}
-_NO_BREAKS = dict.fromkeys(b"\t\r\n", " ")
 
 
 class IndexedPage(NamedTuple):
@@ -42,9 +39,13 @@ class Hit(NamedTuple):
     page: Page | IndexedPage
     rest: Box | None = None
     """The part that lies in the next line."""
+    shelfmark: str | None = None
+    link: str | None = None
+    """With a catalogue, both are strings, which are empty if it lacks the image."""
 
     def plain(self) -> dict[str, Any]:
-        return {name: value for name, value in self._asdict().items() if name != "page"}
+        hidden = ("page",) if self.link is not None else ("page", "shelfmark", "link")
+        return {name: value for name, value in self._asdict().items() if name not in hidden}
 
 
 def hits_format(out: PathLike | None, name: str | None) -> str:
@@ -59,17 +60,23 @@ def write_hits(hits: Iterable[Hit], out: PathLike | None = None, *, format: str 
     hits, form = list(hits), hits_format(out, format)
     if out is not None and form == "html":
         return _write_page(hits, out)
-    with nullcontext(sys.stdout) if out is None else replacing(out) as file:
-        file.writelines(
-            _rows(hits) if form == "tsv" else (json.dumps(own.plain(), ensure_ascii=False) + "\n" for own in hits)
-        )
+    with output_file(out) as file:
+        file.writelines(_rows(hits) if form == "tsv" else (json_line(own.plain()) for own in hits))
 
 
 def _rows(hits: Sequence[Hit]) -> Iterator[str]:
-    n_columns = 7 + any(hit.line for hit in hits)
-    rows = ((own.query, own.image, f"{own.score:.6g}", *own.box[::2], *own.box[1::2], own.line) for own in hits)
-    for row in ("query", "image", "score", "x0", "x1", "y0", "y1", "line"), *rows:
-        yield "\t".join(str(cell).translate(_NO_BREAKS) for cell in row[:n_columns]) + "\n"
+    more = ["line"] * any(hit.line for hit in hits) + ["shelfmark", "link"] * any(hit.link is not None for hit in hits)
+    yield "\t".join(["query", "image", "score", "x0", "x1", "y0", "y1", *more]) + "\n"
+    for hit in hits:
+        row = (
+            hit.query,
+            hit.image,
+            f"{hit.score:.6g}",
+            *hit.box[::2],
+            *hit.box[1::2],
+            *(getattr(hit, own) for own in more),
+        )
+        yield "\t".join(tsv_cell(str(own)) for own in row) + "\n"
 
 
 def _write_page(hits: Sequence[Hit], out: PathLike) -> None:

@@ -2,10 +2,12 @@
 
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from copy import copy
-from itertools import chain
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,17 +15,18 @@ from hmmocr.document import Page
 from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
 from hmmocr.files import PathLike, check_output
 from hmmocr.formats.database import FileNames
-from hmmocr.formats.index_file import IndexFile, LineSpots, Source
+from hmmocr.formats.index_file import IndexFile, Source
+from hmmocr.formats.index_lines import StoredLine
 from hmmocr.formats.inputs import Data, iter_pages
 from hmmocr.legibility import Legibility
 from hmmocr.line_writing import finder_for
 from hmmocr.loading import load
 from hmmocr.model import Model
-from hmmocr.page_lines import page_batches
-from hmmocr.parallel import Workers
-from hmmocr.reading import BATCH_LINES, ReadPage, read_pages
+from hmmocr.page_lines import LineFinder
+from hmmocr.page_map import PageMap
+from hmmocr.reading import read_pages
 from hmmocr.spotting.line_spots import Spotter
-from hmmocr.spotting.sources import source_of
+from hmmocr.spotting.sources import source_of, with_digest
 from hmmocr.transcription import transcribe
 
 SAVE_SECONDS = 1.0  # each save rewrites pages all over the file, so lone lines are saved together
@@ -46,101 +49,91 @@ def index(
     regions: Collection[str] = (),
     device: str = "cpu",
     jobs: int | None = None,
+    scheduler: str | None = None,
     on_error: ErrorHandler = stop,
+    on_page: Callable[[Page, bool], None] = lambda page, is_new: None,
 ) -> Indexed:
-    """Add the new and the changed pages of `data` to the index `out`, which is made if it is not there."""
-    are_new = list(
-        index_lazily(
-            data,
-            out,
-            model=model,
-            language=language,
-            kind=kind,
-            regions=regions,
-            device=device,
-            jobs=jobs,
-            on_error=on_error,
-        )
-    )
-    return Indexed(sum(are_new), are_new.count(False))
+    """Add the new and the changed pages of `data` to the index `out`, which is made if it is not there.
 
-
-def index_lazily(
-    data: Data,
-    out: PathLike,
-    *,
-    model: Model | PathLike | None,
-    language: str,
-    kind: str,
-    regions: Collection[str],
-    device: str,
-    jobs: int | None,
-    on_error: ErrorHandler,
-) -> Iterator[bool]:
-    """Yields, for each page, whether it had to be read."""
+    `on_page` sees each page that is in it, and whether that had to be read.
+    """
     check_output(out)
-    if model is None and Path(out).exists():
+    if Path(out).exists():
         with IndexFile(out) as file:
-            model = model_of(file, None)
-    loaded = load(model)
+            model = model_of(file, model)
+    loaded, legibility = load(model), Legibility()
     spotter, finder = Spotter(loaded.in_language(language)), finder_for(loaded, kind, regions)
-    scorer, legibility = loaded.scorer(device), Legibility()
+    spotter.model.check_device(device, is_here=scheduler is None)
     if not Path(out).exists():
         named = FileNames(Path(out)).stored(Path(model)) if isinstance(model, str | os.PathLike) else None
         IndexFile.create(out, {"model": loaded.digest, "model_file": named, "alphabet": spotter.alphabet})
-
-    def spot(pages: list[Page]) -> list[tuple[Page, ReadPage | InputError, list[LineSpots]]]:
-        read = zip(pages, read_pages(spotter.model, scorer, finder, pages), strict=True)
-        return [(page, own, [] if isinstance(own, InputError) else spotter.of_page(own)) for page, own in read]
-
-    with IndexFile(out) as file:
-        model_of(file, loaded)
-    with IndexFile(out, writes=True) as file, Workers(jobs) as workers, closing(_Additions(file)) as additions:
-        pages = additions.changed(iter_pages(data, on_error), f"{language} {finder.kind} {sorted(finder.regions)}")
-        batches = page_batches(pages, BATCH_LINES[device], by_group=bool(spotter.model.languages))
-        for page, read, spots in chain.from_iterable(workers.stream(spot, batches)):
-            source = additions.sources.pop(id(page))
-            if isinstance(read, InputError):
-                on_error(read)
-                continue
-            additions.add(source, read.page, spots)
-            for own in read.lines:  # confidences take time, so only the first lines get them
-                if isinstance(own, tuple) and not legibility.has_judged:
-                    legibility.add(word.confidence or 0 for word in transcribe(spotter.model, *own, reject=True).words)
-            yield from [True, *additions.skipped()]
-        legibility.finish()
-        yield from additions.skipped()
+    options = f"{language} {finder.kind} {sorted(finder.regions)}"
+    with IndexFile(out, writes=True) as file, closing(Additions(file, on_page)) as additions:
+        results = PageMap(jobs, on_error, scheduler, device)(
+            partial(_spot, spotter, finder, device, options),
+            additions.changed(iter_pages(data, on_error), options),
+            by_group=bool(spotter.model.languages),
+            beside=lambda page: (additions.sources.pop(id(page)), not legibility.has_judged),
+        )
+        for page, (source, size, lines, confidences) in results:
+            additions.add(source, replace(page, size=size), lines)
+            legibility.add(confidences)
+    legibility.finish()
+    return Indexed(additions.counts[True], additions.counts[False])
 
 
-class _Additions:
+class Spotted(NamedTuple):
+    source: Source
+    size: tuple[int, int] | None
+    lines: list[StoredLine]
+    confidences: list[float]
+
+
+def _spot(
+    spotter: Spotter, finder: LineFinder, device: str, options: str, pages: list[Page], asked: list[tuple[Source, bool]]
+) -> Iterator[Spotted | InputError]:
+    """Confidences take time, so only the first pages are asked for them."""
+    sources = [with_digest(source, page, options) for page, (source, _) in zip(pages, asked, strict=True)]
+    results = read_pages(model := spotter.model, model.scorer(device), finder, pages)
+    for source, (_, is_judged), read in zip(sources, asked, results, strict=True):
+        if isinstance(read, InputError):
+            yield read
+            continue
+        judged = (transcribe(model, *own, reject=True) for own in read.lines if is_judged and isinstance(own, tuple))
+        confidences = [word.confidence or 0 for line in judged for word in line.words]
+        yield Spotted(source, read.page.size, [own.stored() for own in spotter.of_page(read)], confidences)
+
+
+class Additions:
     """The pages on their way into an index."""
 
-    def __init__(self, file: IndexFile) -> None:
-        self.file, self._n_skipped, self._due = file, 0, time.monotonic() + SAVE_SECONDS
+    def __init__(self, file: IndexFile, on_page: Callable[[Page, bool], None]) -> None:
+        self.file, self.on_page, self.counts = file, on_page, Counter[bool]()
+        self._due = time.monotonic() + SAVE_SECONDS
         self.sources: dict[int, Source] = {}
-        """By the `id` of each page that is being read."""
-        self._waiting: list[tuple[Source, Page, list[LineSpots] | None]] = []
+        """By the `id` of each page that is about to be read."""
+        self._waiting: list[tuple[Source, Page, list[StoredLine] | None]] = []
 
     def changed(self, pages: Iterable[Page], options: str) -> Iterator[Page]:
         for page in map(copy, pages):  # one that is given twice needs two ids
             source, before = source_of(page, self.file, options)
-            if before is None or source.digest != before.digest:
+            if before is None or not source.digest or source.digest != before.digest:
                 self.sources[id(page)] = source
                 yield page
-                continue
-            self._n_skipped += 1
-            if source != before:
+            elif source != before:
                 self.add(source, page, None)
+            else:
+                self._count(page, is_new=False)
 
-    def skipped(self) -> list[bool]:
-        """False for each page that was unchanged, since the last call."""
-        n_skipped, self._n_skipped = self._n_skipped, 0
-        return [False] * n_skipped
-
-    def add(self, source: Source, page: Page, spots: list[LineSpots] | None) -> None:
-        self._waiting.append((source, page, spots))
+    def add(self, source: Source, page: Page, lines: list[StoredLine] | None) -> None:
+        self._waiting.append((source, page, lines))
         if time.monotonic() > self._due:
             self.close()
+        self._count(page, is_new=lines is not None)
+
+    def _count(self, page: Page, *, is_new: bool) -> None:
+        self.counts[is_new] += 1
+        self.on_page(page, is_new)
 
     def close(self) -> None:
         """Save what is waiting."""
@@ -152,6 +145,8 @@ class _Additions:
 
 def model_of(file: IndexFile, model: Model | PathLike | None) -> Model:
     """The model that made an index: the one given, or the one that the index names."""
+    if not file.facts["model"]:
+        raise UsageError(f"{file.path} was merged from indexes of several models, and so has none of its own.")
     if model is None and (named := file.facts["model_file"]):
         model = Path(str(file.names.file(named)))
         if not model.exists():

@@ -6,7 +6,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from hmmocr.document import Box, Line
-from hmmocr.formats.index_file import COST, END, NO_REST, REST, START, LineSpots, cost_of, probability_of
+from hmmocr.formats.index_lines import COST, END, NO_REST, REST, START, LineSpots, cost_of, probability_of
 from hmmocr.image.ink_boxes import lone_boxes
 from hmmocr.line_writing import Found
 from hmmocr.lm.ngram import RESERVED

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from hmmocr.formats.index_file import COST, END, NO_REST, START, LineSpots, probability_of
+from hmmocr.formats.index_lines import COST, END, NO_REST, START, LineSpots, probability_of
 from hmmocr.spotting.queries import MISSED, Slot
 from hmmocr.text.terms import is_word
 

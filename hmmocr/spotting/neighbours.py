@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hmmocr.formats.index_file import MOST_PLACES, WORD_PLACES, Places, probability_of
+from hmmocr.formats.index_file import Places
+from hmmocr.formats.index_lines import MOST_PLACES, WORD_PLACES, probability_of
 
 
 def side_by_side(first: Places, second: Places) -> list[tuple[float, int]]:

@@ -9,7 +9,8 @@ import regex
 from rapidfuzz.distance import Levenshtein
 
 from hmmocr.errors import InputError
-from hmmocr.formats.index_file import IndexFile, form_of
+from hmmocr.formats.index_file import IndexFile
+from hmmocr.formats.index_lines import form_of
 from hmmocr.progress import log
 from hmmocr.text.terms import LETTER, is_word, key_of, plain, without_accents
 from hmmocr.text.tokens import clean, clusters
@@ -72,6 +73,10 @@ def parse(query: str, file: IndexFile, looseness: Looseness) -> list[Slot]:
         else _term(escaped + word + mark, file, looseness, letters if word else [])
         for escaped, word, mark in terms
     ]
+
+
+def wildcard_words(query: str) -> list[str]:
+    return [word for _, word, _ in _TERM.findall(plain(query)) if "*" in word or "?" in word]
 
 
 def check_query(query: str) -> str:

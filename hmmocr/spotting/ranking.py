@@ -11,7 +11,9 @@ from itertools import count, islice
 from typing import Any
 
 from hmmocr.document import Box
-from hmmocr.formats.index_file import X0, Y1, IndexFile, LineSpots, probability_of
+from hmmocr.formats.catalogue import Catalogue
+from hmmocr.formats.index_file import IndexFile
+from hmmocr.formats.index_lines import REST, X0, Y1, LineSpots, probability_of
 from hmmocr.spotting.hits import Hit, IndexedPage
 from hmmocr.spotting.matching import Match, matches
 from hmmocr.spotting.neighbours import side_by_side
@@ -24,8 +26,9 @@ SURE = 0.999  # among hits that are surer, any will do
 
 
 class Ranker:
-    def __init__(self, file: IndexFile, within: set[int] | None = None) -> None:
-        self.file, self.within = file, within
+    def __init__(self, file: IndexFile, within: set[int] | None = None, catalogue: Catalogue | None = None) -> None:
+        self.file, self.within, self.catalogue = file, within, catalogue
+        self.names_of = lru_cache(512)(file.page_names)
         self._line: Callable[[int], Any] = lru_cache(512)(file.line)
         self.span = (min(within), max(within)) if within else ALL_LINES
 
@@ -50,10 +53,16 @@ class Ranker:
         numbers = sorted({number for number, _ in match.spots})
         boxes = [self._box(number, [spot for own, spot in match.spots if own == number]) for number in numbers]
         page, line = self._line(numbers[0])
-        name, score = self.file.page_name(page), float(f"{match.probability:.6g}")
-        return Hit(
-            query, name, score, boxes[0], line.id, line.text, line.box, IndexedPage(self.file.path, page), *boxes[1:2]
-        )
+        names, score = self.names_of(page), float(f"{match.probability:.6g}")
+        place, rest = IndexedPage(self.file.path, page), boxes[1] if boxes[1:] else None
+        record = self.catalogue.of(names.path, names.group)[:2] if self.catalogue else (None, None)
+        return Hit(query, names.name, score, boxes[0], line.id, line.text, line.box, place, rest, *record)
+
+    def terms(self, match: Match) -> str:
+        """A broken word's first spot already spells its rest."""
+        spots = [(number, self._line(number)[1], spot) for number, spot in match.spots]
+        rests = {(number + 1, line.numbers[REST, spot]) for number, line, spot in spots}
+        return " ".join(line.terms[spot] for number, line, spot in spots if (number, spot) not in rests)
 
     def _box(self, number: int, spots: list[int]) -> Box:
         x0, y0, x1, y1 = self._line(number)[1].numbers[X0 : Y1 + 1, spots].tolist()

@@ -1,43 +1,53 @@
 """Telling whether an index has a page as it now is."""
 
 import hashlib
-import os
-import zipfile
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from hmmocr.document import Frame, Page
+from hmmocr.document import Page
 from hmmocr.errors import InputError
 from hmmocr.files import READ_ERRORS
 from hmmocr.formats.database import storable
-from hmmocr.formats.index_file import IndexFile, Source
+from hmmocr.formats.folders import on_disk
+from hmmocr.formats.index_file import IndexFile, Source, place_of
 from hmmocr.image.loading import load_grey
 
 
 def source_of(page: Page, file: IndexFile, options: str) -> tuple[Source, Source | None]:
-    """A page's as it is, and as the index has it. An image is hashed only if its size or date is new."""
-    outlines = f"{options} {[(line.id, line.polygon, line.baseline) for line in page.lines]} {page.regions}"
-    if (stored := file.names.stored_image(page.image)) is None:
+    """A page's as it is, and as the index has it.
+
+    Its image is hashed here only if the index has it with another size or date. A new one is left to its worker.
+    """
+    if page.file is None:
         with suppress(InputError):  # reading will say what is wrong
             place = f"{hashlib.sha256(load_grey(page).tobytes()).hexdigest()}/"
-            return Source(place, "", _digest(outlines)), file.source(place)
+            return Source(place, "", _digest(_outlines(page, options))), file.source(place)
         return Source("", "", ""), None
-    image = page.image.file if isinstance(page.image, Frame) else page.image
-    assert isinstance(image, Path | zipfile.Path)
-    place = storable("/".join([*stored["image"], str(stored["frame"][0] or "") if stored["frame"] else ""]))
-    before = file.source(place)
+    before = file.source(place := place_of(file.names.stored_image(page.image) or {}))
     try:
-        state = os.stat(image if isinstance(image, Path) else str(image.root.filename))
-        stamp = _digest(f"{state.st_size} {state.st_mtime_ns} {page.name} {page.group} {outlines}")
-        if before is not None and before.stamp == stamp:
-            return before, before
-        content = (
-            _file_digest(image, state.st_mtime_ns) if isinstance(image, Path) else image.root.getinfo(image.at).CRC
-        )
-    except (*READ_ERRORS, KeyError, ValueError):  # reading will say what is wrong
+        state = on_disk(page.file).stat()
+    except (OSError, ValueError):
         return Source(place, "", ""), None
-    return Source(place, stamp, _digest(f"{content} {outlines}")), before
+    stamp = _digest(f"{state.st_size} {state.st_mtime_ns} {page.name} {page.group} {_outlines(page, options)}")
+    if before is None:
+        return Source(place, stamp, ""), None
+    return before if before.stamp == stamp else with_digest(Source(place, stamp, ""), page, options), before
+
+
+def with_digest(source: Source, page: Page, options: str) -> Source:
+    with suppress(*READ_ERRORS, KeyError, ValueError):  # reading will say what is wrong
+        if not source.digest and (image := page.file) is not None:
+            if isinstance(image, Path):
+                content = _file_digest(image, image.stat().st_mtime_ns)
+            else:
+                content = str(image.root.getinfo(image.at).CRC)
+            return source._replace(digest=_digest(f"{content} {_outlines(page, options)}"))
+    return source
+
+
+def _outlines(page: Page, options: str) -> str:
+    return f"{options} {[(line.id, line.polygon, line.baseline) for line in page.lines]} {page.regions}"
 
 
 @lru_cache(1)  # the pages of one PDF come in a row

@@ -8,7 +8,7 @@ import numpy as np
 from hmmocr.emissions.cnn import CnnEmissions
 from hmmocr.hmm.topology import Topology, chain_graph, states_of
 from hmmocr.hmm.trellis import viterbi
-from hmmocr.reading import BATCH_LINES
+from hmmocr.page_map import BATCH_LINES
 from hmmocr.training.corpus import Sample
 from hmmocr.training.job import Job, OpticalModel
 from hmmocr.training.tape import Aligned

@@ -11,9 +11,10 @@ from rapidfuzz.distance import Levenshtein
 
 from hmmocr.evaluation.error_rates import ErrorRates, error_rates
 from hmmocr.model import Model
+from hmmocr.page_map import BATCH_LINES
 from hmmocr.parallel import Workers
 from hmmocr.progress import Progress
-from hmmocr.reading import BATCH_LINES, Reading, read_writings
+from hmmocr.reading import Reading, read_writings
 from hmmocr.search.beam import LEAST_OPEN_BEAM
 from hmmocr.training.calibration import calibrate
 from hmmocr.training.corpus import CheckedLine

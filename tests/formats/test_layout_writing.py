@@ -148,9 +148,14 @@ def test_an_image_that_is_no_file_is_saved_beside_its_page(tmp_path, scan):
         },
     )
     hmmocr.convert([tmp_path / "book.pdf", shutil.make_archive(folder, "zip", folder)], tmp_path / "out")
-    names = {path.stem: etree.parse(path).findtext(".//{*}fileName") for path in (tmp_path / "out").glob("*.xml")}
-    assert names == {"book-0001": "book-0001.png", "scan": "scan.png", "scan-2": "scan-2.png"}
-    assert all(Image.open(tmp_path / "out" / name).size == (1000, 800) for name in names.values())
+    paths = sorted((tmp_path / "out").rglob("*.xml"))
+    images = [own.with_name(etree.parse(own).findtext(".//{*}fileName")) for own in paths]
+    assert [own.relative_to(tmp_path / "out").as_posix() for own in images] == [
+        "a/scan.png",
+        "b/scan.png",
+        "book-0001.png",
+    ]
+    assert all(Image.open(own).size == (1000, 800) for own in images)
 
 
 def test_ground_truth_is_replaced_only_on_request(tmp_path, scan, gmm_path, run):

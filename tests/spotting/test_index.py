@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -66,13 +67,17 @@ def test_another_model_a_newer_format_and_other_files_are_refused(scans, gmm, cn
 
 def test_it_can_be_searched_while_it_grows(scans, gmm, tmp_path, monkeypatch):
     monkeypatch.setattr(indexing, "SAVE_SECONDS", 0)
-    options = {"language": "auto", "kind": "auto", "regions": (), "device": "cpu", "jobs": 1, "on_error": pytest.fail}
-    pages = indexing.index_lazily(scans, tmp_path / "index", model=gmm, **options)
-    next(pages)
-    with IndexFile(tmp_path / "index") as early:
-        assert early.counts()["lines"] == 1
-        counts = [len({hit.image for hit in hmmocr.spot(tmp_path / "index", "*e*")}) for _ in pages]
-        assert early.counts()["lines"] == 1 and counts == sorted(counts) and counts[0] < 3 < counts[-1]
+    index, counts = tmp_path / "index", []
+    with ExitStack() as exits:
+
+        def search(page, is_new):
+            counts.append(len({hit.image for hit in hmmocr.spot(index, "*e*")}))
+            readers.append(readers[0] if readers else exits.enter_context(IndexFile(index)))
+            assert readers[0].counts()["lines"] == 1
+
+        readers = []
+        hmmocr.index(scans, index, model=gmm, jobs=1, on_page=search)
+    assert counts == sorted(counts) and counts[0] < 3 < counts[-1]
 
 
 DIE_IN_THE_FOURTH_SAVE = """

@@ -1,6 +1,7 @@
 """One folder a class, named after what its images show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from statistics import median
 
 from hmmocr.document import Page
@@ -14,18 +15,20 @@ MAX_ITEM_HEIGHT, MAX_ITEM_ASPECT = 500, 6  # folders of pages or of lines are vo
 SAMPLED_FOLDERS = 9
 
 
-def are_classes(folders: Sequence[Listing]) -> bool:
-    firsts = [next(filter(is_image, own.files), None) for own in folders if not own.folders]
-    images = [own for own in firsts if own is not None]
-    has_other_text = any(own.suffix.lower() in (".xml", ".tsv", ".csv") for folder in folders for own in folder.files)
-    if len(images) < 2 or len(firsts) < len(folders) or has_other_text or any(map(find_transcript, images)):
+def are_classes(folders: Sequence[FilePath], listing: Callable[[FilePath], Listing]) -> bool:
+    """A few are sampled first, so that the volumes of an archive are not all listed."""
+    sampled = map(listing, folders[:: -(-len(folders) // SAMPLED_FOLDERS) or 1]) if folders[1:] else ()
+    sizes = [size for image in _first_images(sampled) if (size := _size(image))]
+    if not sizes or median(h for _, h in sizes) > MAX_ITEM_HEIGHT or median(w / h for w, h in sizes) > MAX_ITEM_ASPECT:
         return False
-    sizes = [size for image in images[:: -(-len(images) // SAMPLED_FOLDERS)] if (size := _size(image))]
-    return (
-        bool(sizes)
-        and median(h for _, h in sizes) <= MAX_ITEM_HEIGHT
-        and median(w / h for w, h in sizes) <= MAX_ITEM_ASPECT
-    )
+    listed = list(map(listing, folders))
+    has_other_text = any(own.suffix.lower() in (".xml", ".tsv", ".csv") for folder in listed for own in folder.files)
+    images, is_nested = _first_images(listed), any(own.folders for own in listed)
+    return len(images) > 1 and not (is_nested or has_other_text or any(map(find_transcript, images)))
+
+
+def _first_images(folders: Iterable[Listing]) -> list[FilePath]:
+    return [image for own in folders for image in islice(filter(is_image, own.files), 1)]
 
 
 def _size(image: FilePath) -> tuple[int, int] | None:

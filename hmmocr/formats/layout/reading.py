@@ -14,7 +14,7 @@ from hmmocr.formats.image_finder import Found, ImageFinder
 from hmmocr.formats.layout.alto import Alto
 from hmmocr.formats.layout.dialect import Dialect
 from hmmocr.formats.layout.page_xml import PageXml
-from hmmocr.formats.layout.xml import Malformed, name_of, parse, read_bytes
+from hmmocr.formats.layout.xml import Malformed, name_of, parse, parse_head, read_bytes
 from hmmocr.image.loading import Header, read_header
 from hmmocr.image.outlines import completed
 
@@ -26,10 +26,18 @@ class NoLayout(InputError):
     """The file is XML of another kind."""
 
 
+def is_layout(path: FilePath) -> bool:
+    try:
+        return name_of(parse_head(path, ())) in DIALECTS
+    except InputError:
+        return False
+
+
 class LayoutFile:
-    def __init__(self, path: FilePath, finder: ImageFinder) -> None:
-        self.path, self.content = path, read_bytes(path)
-        root = parse(self.content, path)
+    def __init__(self, path: FilePath, finder: ImageFinder, *, only_head: bool = False) -> None:
+        """The head is enough to find the image."""
+        self.path, self.content = path, b"" if only_head else read_bytes(path)
+        root = parse_head(path, DIALECTS) if only_head else parse(self.content, path)
         if name_of(root) not in DIALECTS:
             raise NoLayout(f"{path} is neither ALTO nor PAGE: its root element is {name_of(root)}.")
         try:

@@ -1,8 +1,9 @@
 """Safe XML, and the numbers and names in it."""
 
 import re
-from collections.abc import Iterable
-from typing import TypeAlias
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, TypeAlias
 
 import numpy as np
 from lxml import etree
@@ -11,7 +12,8 @@ from hmmocr.errors import InputError
 from hmmocr.files import READ_ERRORS, FilePath, cause_of
 
 Element: TypeAlias = etree._Element
-MAX_BYTES = 200_000_000
+MAX_BYTES, HEAD_BYTES = 200_000_000, 1024
+_SAFE = {"resolve_entities": False, "no_network": True, "load_dtd": False}
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -21,23 +23,52 @@ class Malformed(Exception):
 
 
 def read_bytes(path: FilePath) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except READ_ERRORS as error:
-        raise InputError(f"{path} cannot be read: {cause_of(error)}.") from None
+    with _opened(path) as file:
+        content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES:,} bytes, which is the limit for XML.")
     return content
 
 
 def parse(content: bytes, name: object) -> Element:
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
+    with _well_formed(name):
+        return _without_entities(etree.fromstring(content, etree.XMLParser(**_SAFE)), name)
+
+
+def parse_head(path: FilePath, roots: Container[str]) -> Element:
+    """Only as far as the element Page, or as the root if that is none of `roots`."""
+    parser = etree.XMLPullParser(["start"], **_SAFE)
+    with _well_formed(path), _opened(path) as file:
+        for _ in range(0, MAX_BYTES, HEAD_BYTES):
+            if not (content := file.read(HEAD_BYTES)):
+                break
+            parser.feed(content)
+            for _, element in parser.read_events():
+                root = element.getroottree().getroot()
+                if name_of(element) == "Page" or name_of(root) not in roots:
+                    return _without_entities(root, path)
+        return _without_entities(parser.close(), path)
+
+
+@contextmanager
+def _opened(path: FilePath) -> Iterator[IO[bytes]]:
     try:
-        root = etree.fromstring(content, parser)
+        with path.open("rb") as file:
+            yield file
+    except READ_ERRORS as error:
+        raise InputError(f"{path} cannot be read: {cause_of(error)}.") from None
+
+
+@contextmanager
+def _well_formed(name: object) -> Iterator[None]:
+    try:
+        yield
     except etree.XMLSyntaxError as error:
         cause = re.sub(r", line \d+, column \d+.*", "", error.msg or "", flags=re.S).strip()
         raise InputError(f"{name}, line {error.lineno or 1}: this is not well-formed XML: {cause}.") from None
+
+
+def _without_entities(root: Element, name: object) -> Element:
     declared = root.getroottree().docinfo.internalDTD
     if (declared is not None and declared.entities()) or any(True for _ in root.iter(etree.Entity)):
         raise InputError(f"{name} uses XML entities, which are not read. Save it without them.")

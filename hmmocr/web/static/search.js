@@ -15,7 +15,7 @@ async function showPage(hit, button) {
   for (const other of byId("hits").querySelectorAll("button")) other.ariaCurrent = other === button;
   canvas.setAttribute("viewBox", `0 0 ${page.size.join(" ")}`);
   canvas.replaceChildren(scanOn(canvas, page), ...[hit.box, hit.rest].filter(Boolean).map((box) => marked(hit, box)));
-  byId("place").textContent = hit.image;
+  byId("place").textContent = [hit.shelfmark, hit.image].filter(Boolean).join(", ");
   byId("page-view").hidden = false;
   canvas.querySelector("rect").scrollIntoView({ block: "center" });
 }
@@ -31,9 +31,9 @@ function listed(hit) {
     svg("image", { ...placed(hit.line_box), preserveAspectRatio: "none" }), marked(hit, hit.box));
   watcher.observe(strip);
   const score = hit.score < 0.01 ? "<1%" : percent(hit.score);
-  const button = html("button", {}, strip, html("small", {}, score), html("bdi", {}, hit.text), html("span", { className: "place" }, hit.image));
+  const button = html("button", {}, strip, html("small", {}, score), html("bdi", {}, hit.text), html("span", { className: "place" }, hit.shelfmark || hit.image));
   button.onclick = failing(() => showPage(hit, button));
-  return html("li", {}, button);
+  return html("li", {}, button, ...(hit.link ? [html("a", { href: hit.link, rel: "noreferrer", target: "_blank" }, "In the catalogue")] : []));
 }
 
 function filter() {

@@ -1,0 +1,65 @@
+"""What runs on a worker. Its arguments and results are plain values, so that any version can tell its own."""
+
+import logging
+import os
+import pickle
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from hmmocr import __version__
+from hmmocr.cluster.parcels import packed
+from hmmocr.errors import HmmocrError
+from hmmocr.parallel import one_blas_thread
+from hmmocr.progress import log
+
+_opening = threading.Lock()
+
+
+class _Messages(logging.Handler):
+    """Those of the thread that made it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.thread, self.records = threading.get_ident(), list[tuple[int, str]]()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self.thread:
+            self.records.append((record.levelno, record.getMessage()))
+
+
+def work(version: str, plugin: str, sizes: dict[str, int], item: bytes) -> tuple[str, bytes]:
+    """What is wrong with this worker, or else the result and the messages. `sizes` are of the files that it needs."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    try:
+        if version != __version__:
+            return f"The worker {worker.address} {version_problem(__version__, version)}", b""
+        for path, size in sizes.items():
+            if not (os.access(path, os.R_OK) and os.path.getsize(path) == size):
+                return f"The worker {worker.address} cannot see {path}. All workers need it under that same path.", b""
+        return "", _done(_function(worker.plugins[plugin]), item)
+    except Exception as error:  # Dask's client would wait for ever if it could not rebuild the traceback
+        return f"The worker {worker.address} failed: {error if isinstance(error, HmmocrError) else repr(error)}", b""
+
+
+def _done(function: Callable[[Any], Any], item: bytes) -> bytes:
+    log.addHandler(messages := _Messages())
+    try:
+        with one_blas_thread():
+            return packed((function(pickle.loads(item)), messages.records))
+    finally:
+        log.removeHandler(messages)
+
+
+def version_problem(theirs: object, ours: str) -> str:
+    has = f"has hmmocr {theirs}" if isinstance(theirs, str) else f"cannot import hmmocr ({theirs})"
+    return f"{has}, and this command is of {ours}. Install the same version for both."
+
+
+def _function(plugin: Any) -> Callable[[Any], Any]:
+    with _opening:
+        if isinstance(plugin.function, bytes):
+            plugin.function = pickle.loads(plugin.function)
+        return plugin.function

@@ -1,0 +1,1 @@
+"""Searchable PDF: each scan, with invisible text on its words."""
