@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from hmmocr.errors import HmmocrError, InputError, UsageError
 
@@ -24,6 +24,20 @@ def cause_of(error: Exception) -> str:
     if isinstance(error, FileNotFoundError):
         return "it does not exist"
     return getattr(error, "strerror", None) or str(error).rstrip(".")
+
+
+class Version(NamedTuple):
+    """Of a file, as the key of what was made from it. One that is no plain file equals no other."""
+
+    path: PathLike
+    state: object
+
+    @classmethod
+    def of(cls, path: PathLike) -> "Version":
+        if not os.path.isfile(path):
+            return cls(path, object())
+        state = os.stat(path)
+        return cls(path, (state.st_dev, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns))
 
 
 def paths_of(paths: Paths) -> list[PathLike]:

@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from hmmocr.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,9 +20,12 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         # Numba's cache notices edits only to a kernel's own file, so the name carries those to the others.
         function.__qualname__ += _digest_of_imported_kernels(function)
-        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
         with suppress(RuntimeError):  # no folder is writable: compile afresh in each process
             compiled.enable_caching()
+        # Or a kernel would compile it again for each constant that it passes.
+        template = compiled.get_call_template
+        compiled.get_call_template = lambda kinds, named: template(tuple(map(numba.types.unliteral, kinds)), named)
         return compiled
 
     return decorate
@@ -37,8 +43,25 @@ def _digest_of_file(path: str) -> int:
     return zlib.crc32(Path(path).read_bytes())
 
 
+class _Announcer(event.Listener):
+    has_spoken = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("hmmocr."):
+            self.has_spoken = True
+            log.info("Compiling kernels for this machine, which takes up to 20 seconds. Later runs start at once.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
 kernel = _compiler()
-inlined = _compiler(inline="always")
+inlined = _compiler(forceinline=True, no_cpython_wrapper=True, _nrt=False)
+"""A step that only kernels call, and that cannot allocate. LLVM inlines it, many times faster than Numba would."""
+helper = _compiler(no_cpython_wrapper=True)
+"""Only kernels call it, which spares compiling the way in from Python."""
 lean_kernel = _compiler(_nrt=False)
 """Counts no references, which inlined steps on tuples of arrays would do in their loops. It cannot allocate."""
 finite_kernel = _compiler(fastmath=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +38,11 @@ REJECTED_SHARE = 1e-4  # what a word pays to leave a closed lexicon for the thre
 
 Emissions = GmmEmissions | CnnEmissions | CtcEmissions
 """Each kind has `scorer(device)` and `summary()`."""
+
+
+@lru_cache(4)  # models that differ only in their LMs or weights share it
+def _scorer(emissions: Emissions, device: str) -> Scorer:
+    return emissions.scorer(device)
 
 
 class Language(NamedTuple):
@@ -134,18 +139,12 @@ class Model:
 
     def scorer(self, device: str) -> Scorer:
         """The emissions, set up once on each device."""
-        if device not in self._scorers:
-            self._scorers[device] = self.emissions.scorer(device)
-        return self._scorers[device]
+        return _scorer(self.emissions, device)
 
     def check_device(self, device: str, *, is_here: bool) -> None:
         """Before any work. The machine that feeds a cluster need not have the device of its workers."""
         if is_here or device not in ("cpu", "cuda"):
             self.scorer(device)
-
-    @cached_property
-    def _scorers(self) -> dict[str, Scorer]:
-        return {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {own.name: getattr(self, own.name) for own in fields(self)}

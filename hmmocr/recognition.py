@@ -8,29 +8,24 @@ from itertools import islice
 from hmmocr.combination import Voter, combine
 from hmmocr.document import Alternative, Line, Page
 from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
-from hmmocr.files import PathLike, Paths, paths_of
+from hmmocr.files import Paths
 from hmmocr.formats.inputs import Data, iter_pages
-from hmmocr.formats.lm_file import is_kenlm_binary
 from hmmocr.language import Entries
 from hmmocr.lattice import Lattice
 from hmmocr.legibility import Legibility
 from hmmocr.line_writing import Found, finder_for
-from hmmocr.loading import load
+from hmmocr.loading import Models, load_all, reading_model
 from hmmocr.model import Model
 from hmmocr.page_lines import LineFinder, group_runs
 from hmmocr.page_map import PageMap
 from hmmocr.progress import log
 from hmmocr.reading import Reading, ReadPage, read_pages
 from hmmocr.search.rescoring import KenlmRescorer
-from hmmocr.settings import Settings
 from hmmocr.text.words import broken_word
 from hmmocr.transcription import transcribe, with_alternatives
 
 MAX_N_BEST = 1000
 N_BEST_WIDENINGS = (1.5, 2.25, 3.5)  # of the beam, while the lattice holds too few texts
-
-Models = Model | PathLike | Sequence[Model | PathLike] | None
-"""None is the shipped model."""
 
 
 def recognize(
@@ -95,12 +90,9 @@ def recognize_lazily(
         raise UsageError("Several models vote on one text, so they give no n-best lists and no lattices.")
     if isinstance(data, list | tuple) and not data:
         data = models[0].own_pages()
-    Settings(lm_weight=lm_weight, insertion_bonus=insertion_bonus)  # checks their ranges
-    weights = {name: own for name, own in (("lm_weight", lm_weight), ("bonus", insertion_bonus)) if own is not None}
     readers = []
-    for own in models:
-        own, rescore = with_language(own.in_language(language), lm, lexicon, reject)
-        own = own.with_weights(**weights) if weights else own
+    for given in models:
+        own, rescore = reading_model(given, language, lm, lexicon, reject, lm_weight, insertion_bonus)
         readers.append(_Reader(own, finder_for(own, kind, regions), device, rescore, reject, n_best, lattices))
         own.check_device(device, is_here=scheduler is None)
     read = partial(_read_by_vote, readers) if readers[1:] else readers[0].read
@@ -118,27 +110,6 @@ def _with_warnings(pages: Iterator[Page]) -> Iterator[Page]:
     legibility.finish()
     if n_rejected:
         log.warning(f"Words that were rejected, and are not in the text: {n_rejected}. JSON Lines lists them.")
-
-
-def load_all(models: Models) -> list[Model]:
-    return list(map(load, models or [None])) if isinstance(models, list | tuple) else [load(models)]  # type: ignore[arg-type]
-
-
-def with_language(model: Model, lm: Paths, lexicon: Entries | None, reject: bool) -> tuple[Model, KenlmRescorer | None]:
-    """Also returns what rescores its lattices."""
-    lms = paths_of(lm)
-    if binary := next(filter(is_kenlm_binary, lms), None):
-        if len(lms) > 1 or lexicon is not None:
-            raise UsageError(f"{binary} is a KenLM binary model, which goes with no other LM or lexicon. Use its ARPA.")
-        model = model.with_weights(unlisted_share=1.0)
-        return model, KenlmRescorer(binary, model.lm)
-    if lms:
-        model = model.with_lm(lms)
-    if lexicon is not None:
-        model = model.with_lexicon(lexicon)
-    if model.grammar.is_closed and not reject:
-        model = model.with_weights(unlisted_share=0)
-    return model, None
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from hmmocr.errors import UsageError
 from hmmocr.files import PathLike, open_text
 
 TOP_HITS, EXPORT_THRESHOLD = 100, 0.01
+
 STEPS = ("contrast", "slope", "slant", "size", "width", "stroke")
 ITEM_STEPS = ("box", "stretch")  # each takes the place of slope, slant and size
 
@@ -102,7 +103,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         with open_text(path) as file:
             return tomllib.loads(file.read())
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from None
 
 

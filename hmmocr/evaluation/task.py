@@ -16,7 +16,12 @@ from hmmocr.progress import Progress, log, part, silent
 from hmmocr.text.words import split_words
 
 if TYPE_CHECKING:
-    from hmmocr.recognition import Models
+    from hmmocr.loading import Models
+
+READING_OPTIONS = {
+    *("language", "lm", "lexicon", "lm_weight", "insertion_bonus", "reject", "n_best", "lattices"),
+    *("kind", "device", "jobs", "scheduler"),
+}
 
 
 def evaluate(data: Data, *, model: "Models" = None, hypotheses: Data | None = None, **options: Any) -> ErrorRates:
@@ -54,6 +59,8 @@ def compare(
     )
     if not (named or given):
         raise UsageError("Give a model or hypotheses to evaluate.")
+    if unknown := sorted(reading.keys() - READING_OPTIONS):
+        raise UsageError(f"{unknown[0]} is no option of evaluate or compare.")
     if not named and (reading.get("lm") or reading.get("lexicon") is not None):
         raise UsageError("An LM or a lexicon needs a model to read with.")
     pages, words = (
@@ -105,12 +112,13 @@ def _read_with(
 ) -> tuple[list[Page | None], list[str], Sequence[str]]:
     """The readings, what the models have seen of the pages, and their words."""
     from hmmocr.evaluation.leaks import leaks  # scoring a file need not wait for Numba
-    from hmmocr.recognition import load_all, recognize_lazily, with_language
+    from hmmocr.loading import load_all, reading_model
+    from hmmocr.recognition import recognize_lazily
 
     models, found = load_all(system), {}
     for page in recognize_lazily(pages, models, on_error=on_error, **options):
         found[id(page.image)] = page
         progress("Reading", len(found) / len(pages))
-    models = [with_language(own, options.get("lm"), None, True)[0] for own in models]
+    models = [reading_model(own, lm=options.get("lm"))[0] for own in models]
     warnings = list(dict.fromkeys(warning for own in models for warning in leaks(own, pages)))
     return [found.get(id(page.image)) for page in pages], warnings, models[0].words.tokens if models[0].words else ()

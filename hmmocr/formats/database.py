@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,13 @@ from hmmocr.document import Frame, ImageSource
 from hmmocr.errors import InputError
 from hmmocr.files import FilePath
 from hmmocr.formats.folders import on_disk, open_zip
+
+DAMAGE = sqlite3.Error, zlib.error, ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError
+"""SQLite keeps no checksums, so a damaged row may hold anything."""
+
+
+def cause_of_damage(error: BaseException) -> str:
+    return str(error) if isinstance(error, sqlite3.Error) else f"it is damaged ({error!r:.100})"
 
 
 class Format(NamedTuple):
@@ -23,7 +31,8 @@ class Format(NamedTuple):
 
     def check(self, database: sqlite3.Connection, path: Path) -> None:
         kind, version = (database.execute(f"PRAGMA {own}").fetchone()[0] for own in ("application_id", "user_version"))
-        if kind != self.application_id:
+        has_code = database.execute("SELECT 1 FROM sqlite_master WHERE type IN ('view', 'trigger')").fetchone()
+        if kind != self.application_id or has_code:
             raise InputError(f"{path} is not an hmmocr {self.name}.")
         if version > self.version:
             raise InputError(f"{path} was written by a newer hmmocr, so upgrade hmmocr to open it.")

@@ -48,7 +48,7 @@ def entries(folder: FilePath) -> Iterator[tuple[str, bool]]:
             for entry in found:
                 if not entry.name.startswith(HIDDEN):
                     yield entry.name, os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise InputError(f"{folder} cannot be read: {cause_of(error)}.") from None
 
 

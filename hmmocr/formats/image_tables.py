@@ -3,9 +3,10 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from hmmocr.errors import InputError
 from hmmocr.files import FilePath, open_text
@@ -13,6 +14,7 @@ from hmmocr.formats.folders import IMAGE_SUFFIXES
 
 DELIMITERS = "\t;,"
 HEADER_WITHIN_ROWS = 20
+MAX_ROW = csv.field_size_limit()
 
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 
@@ -27,7 +29,7 @@ class Layout(NamedTuple):
 def find_layout(path: FilePath, columns: tuple[str, ...]) -> Layout:
     """`columns` are those that matter, in the order that they have if there is no header."""
     with open_text(path) as file:
-        lines = list(islice(file, HEADER_WITHIN_ROWS))
+        lines = list(islice(_lines(file, path), HEADER_WITHIN_ROWS))
     for number, line in enumerate(lines, 1):
         splits = [
             (delimiter, [cell.strip().strip('"').strip().lower() for cell in line.split(delimiter)])
@@ -53,7 +55,7 @@ def find_layout(path: FilePath, columns: tuple[str, ...]) -> Layout:
 def table_rows(path: FilePath, layout: Layout) -> Iterator[tuple[int, list[str]]]:
     quoting: Any = csv.QUOTE_MINIMAL if layout.delimiter != "\t" or _is_quoted(path) else csv.QUOTE_NONE
     with open_text(path) as file:
-        body = islice(file, layout.header_row, None)
+        body = islice(_lines(file, path), layout.header_row, None)
         spaced = layout.delimiter != "\t"
         reader = csv.reader(body, delimiter=layout.delimiter, quoting=quoting, skipinitialspace=spaced, strict=True)
         number = layout.header_row + 1
@@ -66,11 +68,18 @@ def table_rows(path: FilePath, layout: Layout) -> Iterator[tuple[int, list[str]]
             raise InputError(f'{path}, row {number}: {error}. In a quoted cell, write " as "".') from None
 
 
+def _lines(file: IO[str], path: FilePath) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, MAX_ROW + 1), ""), 1):
+        if len(line) > MAX_ROW:
+            raise InputError(f"{path}, row {number} has over {MAX_ROW:,} characters.")
+        yield line
+
+
 def _is_quoted(path: FilePath) -> bool:
     """Whether a spreadsheet quoted this TSV file's cells. In any other, a `"` is a character."""
     n_for_commas, is_certain, has_other_use = 0, False, False
     with open_text(path) as file:
-        for record in _records(file):
+        for record in _records(_lines(file, path)):
             for index, cell in enumerate(record.rstrip("\n").split("\t")):
                 if '"' not in cell:
                     has_other_use |= "," in cell

@@ -5,7 +5,6 @@ import math
 import os
 import sqlite3
 import time
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -17,7 +16,7 @@ import numpy as np
 from hmmocr.document import Page
 from hmmocr.errors import InputError, UsageError
 from hmmocr.files import PathLike, replacing
-from hmmocr.formats.database import FileNames, Format, storable
+from hmmocr.formats.database import DAMAGE, FileNames, Format, cause_of_damage, storable
 from hmmocr.formats.index_lines import MOST_PLACES, LineSpots, StoredLine
 from hmmocr.text.terms import sound_of
 
@@ -116,12 +115,17 @@ class IndexFile:
         database.close()
 
     def __enter__(self) -> "IndexFile":
-        with self._explaining():
-            FORMAT.check(self._database, self.path)
-            self._sql(f"PRAGMA cache_size = -{CACHE_KB}")
-            # Readers go on while a writer logs ahead, and each sees one state of the index.
-            for statement in ("PRAGMA journal_mode = WAL",) if self.writes else ("PRAGMA query_only = 1", "BEGIN"):
-                self._sql(statement)
+        try:
+            with self._explaining():
+                FORMAT.check(self._database, self.path)
+                self._sql(f"PRAGMA cache_size = -{CACHE_KB}")
+                # Readers go on while a writer logs ahead, and each sees one state of the index.
+                for statement in ("PRAGMA journal_mode = WAL",) if self.writes else ("PRAGMA query_only = 1", "BEGIN"):
+                    self._sql(statement)
+                self._check_facts()
+        except BaseException:
+            self._database.close()
+            raise
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
@@ -130,7 +134,7 @@ class IndexFile:
                 self._sql("PRAGMA busy_timeout = 0")
                 self._sql("PRAGMA main.journal_mode = DELETE")  # one plain file, which a read-only disk can hold
         self._database.close()
-        if isinstance(error, sqlite3.Error | zlib.error):
+        if isinstance(error, sqlite3.Error if self.writes else DAMAGE):
             with self._explaining():
                 raise error
 
@@ -138,10 +142,17 @@ class IndexFile:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, zlib.error) as error:
+        except DAMAGE as error:
             if self._is_late():
                 raise TooSlow from None
-            raise InputError(f"The index {self.path} cannot be used: {error}.") from None
+            raise InputError(f"The index {self.path} cannot be used: {cause_of_damage(error)}.") from error
+
+    def _check_facts(self) -> None:
+        model, file, alphabet = (self.facts[name] for name in ("model", "model_file", "alphabet"))
+        if not (
+            isinstance(file or [], list) and all(isinstance(own, str) for own in (model, *(file or ()), *alphabet))
+        ):
+            raise ValueError("its facts")
 
     @cached_property
     def facts(self) -> dict[str, Any]:
@@ -156,7 +167,7 @@ class IndexFile:
 
     def store(self, pages: Sequence[tuple[Source, Page, list[StoredLine] | None]]) -> None:
         """All or none, each in place of what its source had. A page with no spots has only a new stamp or name."""
-        with self._database:
+        with self._explaining(), self._database:
             self._sql("BEGIN IMMEDIATE")
             postings = []
             for source, page, lines in {own[0].place: own for own in pages}.values():
@@ -183,7 +194,7 @@ class IndexFile:
     def absorb(self, other: "IndexFile") -> None:
         """Copy all of its pages in one transaction, each in place of what its image had here."""
         self._sql("ATTACH ? AS other", [os.fsencode(other.path.absolute())])
-        with self._database:
+        with self._explaining(), self._database:
             self._sql("BEGIN")
             self._sql("CREATE TEMP TABLE copied (theirs INTEGER PRIMARY KEY, ours INTEGER)")
             for number, place, *same, facts in self._sql("SELECT * FROM other.pages ORDER BY number"):
@@ -273,7 +284,8 @@ class IndexFile:
         file, *member = stored.get("image", [""])
         path = "/".join([os.path.normpath(self.names.folder / file), *member]) if file else name
         frame = stored.get("frame")
-        return PageNames(name, path + f"#page={frame[0] + 1}" if frame and frame[1] else path, group, stored["size"])
+        path += f"#page={frame[0] + 1}" if frame and frame[1] else ""
+        return PageNames(str(name), path, str(group), stored["size"])
 
     def all_lines(self) -> Iterator[tuple[int, LineSpots]]:
         for page, *row in self._sql("SELECT page, id, text, spots FROM lines ORDER BY number"):
@@ -288,7 +300,8 @@ class IndexFile:
         row = self._sql("SELECT name, grouping, facts FROM pages WHERE number = ?", [number]).fetchone()
         if row is None or "image" not in (facts := json.loads(row[2])):
             raise InputError(f"The index {self.path} knows no image file for page {row[0] if row else number}.")
-        return Page(row[0], self.names.image(facts), group=row[1], origin=str(self.path), size=tuple(facts["size"]))
+        width, height = map(int, facts["size"])
+        return Page(row[0], self.names.image(facts), group=row[1], origin=str(self.path), size=(width, height))
 
     def lines_within(self, part: str, *, by_name: bool = False) -> list[int]:
         """Of a folder or a file, given by its path or by its last names, or of a group."""

@@ -11,6 +11,7 @@ from hmmocr.text.terms import is_word, key_of
 COST_STEPS = 16  # in a unit of log odds
 COST, START, END, X0, Y0, X1, Y1, REST = range(8)
 NO_REST = -1
+MAX_BYTES = 1 << 24  # far more than the longest line's
 WORD_PLACES, MOST_PLACES = 4, 4096
 
 
@@ -58,10 +59,16 @@ class LineSpots(NamedTuple):
 
     @classmethod
     def unpacked(cls, id: str, text: str, packed: bytes) -> "LineSpots":
-        size, content = 4 * int.from_bytes(packed[:4], "little"), zlib.decompress(packed[4:])
+        size, content = 4 * int.from_bytes(packed[:4], "little"), zlib.decompressobj().decompress(packed[4:], MAX_BYTES)
         numbers = np.frombuffer(content, np.uint8, size).reshape(4, -1).T.copy().view("<i4").ravel()
         n_terms, *box = numbers[:5].tolist()
-        return cls(id, text, Box(*box), content[size:].decode().split("\n")[:n_terms], numbers[5:].reshape(8, n_terms))
+        return cls(
+            str(id),
+            str(text),
+            Box(*box),
+            content[size:].decode().split("\n")[:n_terms],
+            numbers[5:].reshape(8, n_terms),
+        )
 
     def stored(self) -> StoredLine:
         return StoredLine(self.id, self.text, self.packed(), self.postings())

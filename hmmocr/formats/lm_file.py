@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from platformdirs import user_cache_path
 
@@ -31,15 +31,17 @@ class _Parsed:
 class ModelLms(NamedTuple):
     lm: NGram
     lexicon: Lexicon | None
-    weights: dict[str, Any]
+    weights: dict[str, float]
 
 
 def lms_of_model(path: PathLike) -> list[NGram | Lexicon]:
     """Those that a model file searches with, if it is one."""
     if not _head(path)[8:].startswith(b'{"__metadata__"'):
         return []
-    lm, lexicon, weights = load_record(ModelLms, path)
-    return [lm, lexicon] if lexicon and not lexicon.is_closed and weights["unlisted_share"] < 1 else [lm]
+    lm, lexicon, weights = load_record(ModelLms, path, is_part=True)
+    if not (lm.is_sound() and (lexicon is None or lexicon.is_sound())):
+        raise InputError(f"{path} is damaged: its LM does not hold together.")
+    return [lm, lexicon] if lexicon and not lexicon.is_closed and weights.get("unlisted_share", 1) != 1 else [lm]
 
 
 def is_kenlm_binary(path: PathLike) -> bool:

@@ -42,7 +42,8 @@ def digest_of(record: object, *facts: object) -> str:
     return digest.hexdigest()
 
 
-def load_record(kind: type[Record], path: PathLike) -> Record:
+def load_record(kind: type[Record], path: PathLike, *, is_part: bool = False) -> Record:
+    """A `kind` that `is_part` of the record has only some of its fields."""
     if not Path(path).is_file():
         raise InputError(f"The model {path} {'is not a file' if Path(path).exists() else 'does not exist'}.")
     try:
@@ -53,10 +54,11 @@ def load_record(kind: type[Record], path: PathLike) -> Record:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         if header["crc32"] != _checksum(header["content"], tensors):
             raise InputError(f"{path} is damaged: its content does not match its checksum.")
-        return _decode(kind, header["content"], tensors)
+        content = {name: header["content"][name] for name in _field_names(kind)} if is_part else header["content"]
+        return _decode(kind, content, tensors)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
-    except (SafetensorError, LookupError, TypeError, ValueError, UsageError):
+    except (SafetensorError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError, UsageError):
         raise InputError(f"{path} is not an hmmocr model, or is cut short.") from None
 
 
@@ -87,11 +89,22 @@ def _encode(value: Any, path: str, tensors: dict[str, np.ndarray]) -> Any:
 def _decode(kind: Any, value: Any, tensors: dict[str, np.ndarray]) -> Any:
     if kind is np.ndarray:
         return tensors[value]
-    if isinstance(kind, UnionType) and isinstance(value, dict):  # records are told apart by their fields
-        kind = {set(value) <= set(_field_names(option)): option for option in get_args(kind)}[True]
+    if isinstance(kind, UnionType):  # records are told apart by their fields
+        kind = {_fits(option, value): option for option in reversed(get_args(kind))}[True]
+    if not _fits(kind, value):
+        raise TypeError(kind)
     if _field_names(kind):
         hints = get_type_hints(kind)
-        return kind(**{name: _decode(hints[name], item, tensors) for name, item in value.items() if name in hints})
+        return kind(**{name: _decode(hints[name], item, tensors) for name, item in value.items()})
     if get_origin(kind) is tuple:
-        return tuple(_decode(get_args(kind)[0], item, tensors) for item in value)
+        inner = get_args(kind)[0]
+        is_plain = inner is str and set(map(type, value)) <= {str}  # a vocabulary is long
+        return tuple(value) if is_plain else tuple(_decode(inner, item, tensors) for item in value)
     return value
+
+
+def _fits(kind: Any, value: Any) -> bool:
+    if names := _field_names(kind):
+        return isinstance(value, dict) and value.keys() <= set(names)
+    plain = get_origin(kind) or kind
+    return isinstance(value, {tuple: list, float: int | float}.get(plain, plain))

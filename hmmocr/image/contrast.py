@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hmmocr.kernels import kernel
+from hmmocr.kernels import helper, kernel
 
 MIN_CONTRAST = 12  # grey levels between paper and ink; less is a blank image
 MIN_CONTRAST_TO_NOISE = 4.0
@@ -52,7 +52,7 @@ def _fill_tables(pixels: np.ndarray, stretch: bool, ink: np.ndarray, is_stroke: 
         is_stroke[at] = level < paper - 0.4 * (paper - darkest)
 
 
-@kernel
+@helper
 def _histogram(pixels: np.ndarray) -> np.ndarray:
     lanes = np.zeros(4 * 256, np.int64)  # a run of one grey would otherwise wait on one counter
     for index in range(len(pixels)):
@@ -62,7 +62,7 @@ def _histogram(pixels: np.ndarray) -> np.ndarray:
     return lanes[:256]
 
 
-@kernel
+@helper
 def _total(counts: np.ndarray, start: int, stop: int) -> int:
     total = 0
     for level in range(start, stop):
@@ -70,7 +70,7 @@ def _total(counts: np.ndarray, start: int, stop: int) -> int:
     return total
 
 
-@kernel
+@helper
 def _quantile(counts: np.ndarray, start: int, stop: int, share: float) -> int:
     left = share * _total(counts, start, stop)
     for level in range(start, stop):
@@ -80,7 +80,7 @@ def _quantile(counts: np.ndarray, start: int, stop: int, share: float) -> int:
     return start
 
 
-@kernel
+@helper
 def _otsu(counts: np.ndarray) -> int:
     """The first level of the light class that gives most variance between the classes (Otsu 1979)."""
     n_all, sum_all = 0.0, 0.0

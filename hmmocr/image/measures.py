@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.kernels import kernel
+from hmmocr.kernels import helper, kernel
 
 MAX_SLOPE = 0.15
 MAX_SLANT = 1.5
@@ -135,7 +135,7 @@ def _stroke_width(length: np.ndarray) -> float:
     return len(length) / total
 
 
-@kernel
+@helper
 def _span(values: np.ndarray) -> tuple[float, float]:
     low, high = values[0], values[0]
     for value in values:

@@ -182,7 +182,7 @@ def _area_sum(sums: np.ndarray, x0: float, x1: float, y0: float, y1: float) -> f
     return max(total, 0.0)
 
 
-@kernel
+@inlined
 def _block_sum(sums: np.ndarray, left: int, right: int, top: int, bottom: int) -> np.uint32:
     x0, x1, y0, y1 = np.uint64(left), np.uint64(right), np.uint64(top), np.uint64(bottom)
     return np.uint32(sums[y1, x1] - sums[y1, x0] - sums[y0, x1] + sums[y0, x0])

@@ -9,6 +9,7 @@ import numpy as np
 from hmmocr.document import Box, Line, Points
 from hmmocr.kernels import kernel
 
+MOST_PX = 2**30
 ABOVE, BELOW = 0.7, 0.3  # the shares of a line's height on each side of its baseline
 LONE_LINE_SHARE = 1 / 25  # of the page's longer side: the height of a line with no neighbour
 FOLDED_AREA = 0.6  # a polygon whose signed area is a smaller share of what it spans has its corners out of order
@@ -19,7 +20,7 @@ def points_of(xy: np.ndarray, size: tuple[int, int] | None = None) -> Points:
     """Rounded, within the page, and without repeats."""
     if not len(xy):
         return ()
-    whole = np.round(xy).clip(0, size or 2**30).astype(int)
+    whole = np.round(xy).clip(0, size or MOST_PX).astype(int)
     return tuple(map(tuple, whole[np.append(True, np.diff(whole, axis=0).any(1))].tolist()))
 
 

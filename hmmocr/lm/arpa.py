@@ -10,6 +10,7 @@ import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,8 +26,9 @@ LN_10 = math.log(10)
 NEVER = -99  # ARPA's log10 of zero
 SPACE_NAME = "<space>"
 OTHER_SPELLINGS = {SPACE_NAME: SPACE, "<SPACE>": SPACE, "<sp>": SPACE, "▁": SPACE, "<UNK>": UNKNOWN}
+MAX_FILE_ORDER = 100
 GZIP_MAGIC = b"\x1f\x8b"
-BLOCK_NODES = 1 << 16
+BLOCK_NODES = MAX_LINE_BYTES = 1 << 16
 
 
 class _Section(NamedTuple):
@@ -67,7 +69,7 @@ def read_arpa(path: PathLike) -> NGram:
     try:
         with Path(path).open("rb") as file:
             lines = io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek().startswith(GZIP_MAGIC) else file
-            vocabulary, sections = _parse(lines, path)
+            vocabulary, sections = _parse(iter(partial(lines.readline, MAX_LINE_BYTES), b""), path)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
     if END_ID not in sections[0].tokens:
@@ -132,9 +134,11 @@ def _parse(lines: Iterable[bytes], path: PathLike) -> tuple[list[str], list[_Sec
                     raise InputError(f"{path}, line {number}: found {found} n-grams, but {declared} are declared.")
                 return list(vocabulary), sections
             elif fields == [b"\\%d-grams:" % (order + 1)]:
+                if order == MAX_FILE_ORDER:
+                    raise InputError(f"{path}, line {number}: an n-gram may have the order {MAX_FILE_ORDER} at most.")
                 sections.append(_Section(*(array(kind) for kind in "iffi")))
                 order += 1
-            elif not order and (count := re.fullmatch(rb"\s*ngram\s+\d+\s*=\s*(\d+)\s*", line)):
+            elif not order and (count := re.fullmatch(rb"\s*ngram\s+%d\s*=\s*(\d+)\s*" % (len(declared) + 1), line)):
                 declared.append(int(count[1]))
             elif fields:
                 raise ValueError

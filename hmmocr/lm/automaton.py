@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.kernels import lean_kernel, widened
+from hmmocr.kernels import inlined, lean_kernel, widened
 
 START_ID, END_ID, UNKNOWN_ID = range(3)
 ROOT = 0
@@ -27,7 +27,7 @@ class Automaton(NamedTuple):
     """The history after the arc: its longest suffix that bears on what follows."""
 
 
-@lean_kernel
+@inlined
 def first_at_least(values: np.ndarray, low: int, high: int, wanted: int) -> int:
     """Binary search in `values[low:high]`."""
     while low < high:
@@ -36,7 +36,7 @@ def first_at_least(values: np.ndarray, low: int, high: int, wanted: int) -> int:
     return low
 
 
-@lean_kernel
+@inlined
 def find_arc(lm: Automaton, state: int, token: int) -> tuple[float, int]:
     """The longest n-gram of this token after this state, and the log weight of backing off to it."""
     log_backoff = 0.0

@@ -14,6 +14,7 @@ from hmmocr.lm.automaton import ROOT, Automaton, first_at_least
 from hmmocr.lm.kneser_ney import estimate
 from hmmocr.lm.mixing import interpolate
 from hmmocr.lm.ngram import RESERVED, NGram
+from hmmocr.soundness import is_array, lie_within
 from hmmocr.text.tokens import clusters
 from hmmocr.text.words import has_letter
 
@@ -50,6 +51,22 @@ class Lexicon:
     def summed_probs(self) -> np.ndarray:
         """Running sums of the n-grams' own probabilities, for `log_mass`."""
         return np.concatenate([[0], self.lm.own_probs().cumsum()])
+
+    def is_sound(self) -> bool:
+        tree, n_nodes = self.tree, self.tree.symbol.size
+        return (
+            self.lm.is_sound()
+            and n_nodes > 0
+            and all(is_array(own, np.int32, n_nodes) for own in tree[1:4])
+            and is_array(tree.first_child, np.int32, n_nodes + 1)
+            and is_array(tree.is_entry, np.bool_, n_nodes)
+            and lie_within(tree.first_child, 1, n_nodes)
+            and lie_within(np.diff(tree.first_child), 0, len(self.symbols))
+            and lie_within(tree.symbol, -1, len(self.symbols) - 1)
+            and lie_within(np.append(tree.first_word, tree.end_word), 0, len(self.lm.vocabulary))
+            and bool((tree.first_word + tree.is_entry <= tree.end_word).all())
+            and len(set(self.symbols)) == len(self.symbols)
+        )
 
     def node_of(self, prefix: str) -> int | None:
         tree, node = self.tree, 0

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from hmmocr.lm.automaton import END_ID, ROOT, START_ID, UNKNOWN_ID, Automaton, link, step_each, walk
+from hmmocr.soundness import are_logs, is_array, lie_within
 from hmmocr.text.tokens import END, START, UNKNOWN
 
 RESERVED = (START, END, UNKNOWN)
@@ -53,6 +54,22 @@ class NGram:
         lm = Automaton(first_arc, self.token, self.log_prob, self.log_backoff, *np.empty((2, n_nodes), np.int32))
         link(lm, self.prefix)
         return lm
+
+    def is_sound(self) -> bool:
+        n_nodes, n_tokens = self.prefix.size, len(self.vocabulary)
+        return (
+            self.vocabulary[: len(RESERVED)] == RESERVED
+            and all(self.vocabulary)
+            and all(is_array(own, np.int32, n_nodes) for own in (self.prefix, self.token))
+            and are_logs(self.log_prob, n_nodes)
+            and are_logs(self.log_backoff, n_nodes)
+            and self.prefix[: n_tokens + 1].tolist() == [-1] + [ROOT] * n_tokens
+            and np.array_equal(self.token[1 : n_tokens + 1], np.arange(n_tokens))
+            and lie_within(self.token, 0, n_tokens - 1)
+            and bool(
+                (self.prefix < np.arange(n_nodes)).all() and (np.diff(pair_keys(self.prefix, self.token)) > 0).all()
+            )
+        )
 
     def steps(self, states: np.ndarray, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log probability of each token after its state, and the next states."""

@@ -5,7 +5,7 @@ The kernels treat all rows and channels of a column as one vector, which is long
 
 import numpy as np
 
-from hmmocr.kernels import finite_kernel, inlined, kernel
+from hmmocr.kernels import finite_kernel, helper, inlined, kernel
 from hmmocr.nn.geometry import Window
 from hmmocr.nn.steps import Array, Steps
 
@@ -85,7 +85,7 @@ def _add(source: np.ndarray, start: int, target: np.ndarray, at: int, count: int
         target[np.uint64(at + index)] += source[np.uint64(start + index)]
 
 
-@kernel
+@helper
 def _tiled(values: np.ndarray, size: int) -> np.ndarray:
     out = np.empty(size, np.float32)
     for index in range(size):
@@ -93,7 +93,7 @@ def _tiled(values: np.ndarray, size: int) -> np.ndarray:
     return out
 
 
-@kernel
+@helper
 def _channel_sum(sums: np.ndarray, channel: int, n_channels: int) -> float:
     total = 0.0
     for index in range(channel, len(sums), n_channels):

@@ -8,6 +8,7 @@ import numpy as np
 
 from hmmocr.nn.geometry import POINTWISE, Window, patches_shape, reach_columns, seen_shape
 from hmmocr.nn.steps import Array, Steps
+from hmmocr.nn.winograd import LEAST_OUTPUTS, convolve_line, mixed_weights
 
 PIECE_COLUMNS = 1024  # a longer line is cut into overlapping pieces, which bounds the memory
 DEVICE_BATCH_COLUMNS = 32_768
@@ -49,6 +50,7 @@ class Runner:
         self.steps = steps
         self.layers, self.head = [moved(layer) for layer in network.layers], network.head and moved(network.head)
         self.ones = [steps.xp.ones_like(layer.bias) for layer in self.layers]
+        self.mixed = [mixed_weights(own.window, own.weights) if steps.xp is np else None for own in network.layers]
         reach, self.stride = reach_columns([layer.window for layer in network.layers])
         self.overlap = math.ceil(reach / self.stride) * self.stride
         # A CPU is fastest on what fits its cache, and a GPU on as much as it can get.
@@ -86,8 +88,11 @@ class Runner:
         inside = None  # past its end, a short line must see zeros as it would alone
         if min(widths) < max(widths):
             inside = xp.asarray(np.arange(max(widths)) < np.array(widths)[:, None])[:, :, None, None]
-        for layer, ones in zip(self.layers, self.ones, strict=True):
-            z = convolve(self.steps, x, layer.window, layer.weights)
+        for layer, ones, mixed in zip(self.layers, self.ones, self.mixed, strict=True):
+            if mixed is not None and math.prod(patches_shape(x.shape, layer.window)[:3]) >= LEAST_OUTPUTS:
+                z = convolve_line(self.steps, x, layer.window, mixed)
+            else:
+                z = convolve(self.steps, x, layer.window, layer.weights)
             x, residual = xp.empty_like(z), x if layer.residual else None
             self.steps.activate(z, ones, layer.bias, None, residual, x)
             if inside is not None:

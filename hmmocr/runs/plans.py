@@ -50,7 +50,8 @@ class Plan(NamedTuple):
 def recognizing(
     out: PathLike | None, format: str | None, progress: Progress, model: Any = None, **options: Any
 ) -> Plan:
-    from hmmocr.recognition import load_all, recognize_lazily  # segmenting need not wait for the search
+    from hmmocr.loading import load_all  # segmenting need not wait for the search
+    from hmmocr.recognition import recognize_lazily
 
     form = choose_format(out, format, "text" if options.get("n_best") is None else "tsv")
     if options.get("n_best") is not None and form not in ("tsv", "jsonl"):

@@ -141,7 +141,7 @@ def _cost(
 ) -> tuple[float, float, int]:
     """Wall and CPU seconds, and bytes."""
     if command != "segment":
-        from hmmocr.recognition import load_all
+        from hmmocr.loading import load_all
 
         models = load_all(options.get("model"))
         options = options | {"model": models if command == "recognize" else models[0]}

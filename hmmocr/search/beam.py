@@ -5,6 +5,7 @@ units and mean the same for every kind of emission model.
 """
 
 import math
+import threading
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from hmmocr.search.trace import NO_LINK, Arcs, Trace, cut_arcs
 
 LOST = np.float32(-np.inf)
 N_BUCKETS = 2048  # a power of two
-SPARE_ROOM = 200_000  # for an illegible line; memory that is not touched costs nothing
+USUAL_ROOM = 300_000  # enough for an illegible line; memory that is not touched costs nothing
 WIDENINGS = (1, 1.6, 2.5)
 CLOSED_BEAM = 1.8  # times that of characters, since no other spelling can make up for a lost entry
 OPEN_BEAM = 0.9  # likewise; most words have two spellings in the search, of which one is enough
@@ -73,6 +74,16 @@ class _Scratch(NamedTuple):
     gain: np.ndarray  # the best of each token's
     memo: Memo
     steps: States
+
+
+class _Usual(threading.local):
+    """Each thread keeps one trace, since fresh memory would be faulted in for every line."""
+
+    def __init__(self) -> None:
+        self.trace = Trace.empty(USUAL_ROOM)
+
+
+_usual = _Usual()
 
 
 class _Limits(NamedTuple):
@@ -132,9 +143,10 @@ def _trace(
     scores: np.ndarray, hmms: Shapes, grammar: Grammar, starts: States, limits: _Limits
 ) -> tuple[Trace, int, int, float]:
     n_tokens, n_slots = hmms.following.shape[1], 4 * limits.max_instances + len(starts.key)
-    room = 128 * len(scores) + 2 * n_slots + SPARE_ROOM
+    room = max(USUAL_ROOM, 128 * len(scores) + 2 * n_slots)
     while True:
-        trace, pool = Trace.empty(room), _Pool.empty(n_slots, int(hmms.length.max()))
+        trace = _usual.trace if room == USUAL_ROOM else Trace.empty(room)
+        pool = _Pool.empty(n_slots, int(hmms.length.max()))
         emitted, shape_gain, gain = (
             np.empty(size, np.float32) for size in (scores.shape[1], len(hmms.first), n_tokens)
         )

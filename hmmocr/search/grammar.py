@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.kernels import inlined, lean_kernel, widened
+from hmmocr.kernels import inlined, widened
 from hmmocr.lm.automaton import END_ID, ROOT, START_ID, UNKNOWN_ID, Automaton, step
 from hmmocr.lm.lexicon import Lexicon, PrefixTree, closed_lexicon, log_mass
 from hmmocr.lm.ngram import RESERVED, NGram
@@ -192,7 +192,7 @@ def follow(
     return n_out
 
 
-@lean_kernel
+@inlined
 def log_end(grammar: Grammar, characters: int, words: int, node: int) -> float:
     """The log probability that the line ends in this state."""
     log_prob, _ = step(grammar.characters, characters, END_ID)
@@ -301,7 +301,7 @@ def _leave_tree(
     return n_out
 
 
-@lean_kernel
+@inlined
 def _end_entry(grammar: Grammar, characters: int, words: int, node: int) -> tuple[float, int]:
     """What ending the word here adds to the price of the mark that follows, and the next word state."""
     log_prob, following = step(grammar.words, words, grammar.tree.first_word[node])

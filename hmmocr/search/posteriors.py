@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hmmocr.hmm.trellis import log_add
-from hmmocr.kernels import kernel, lean_kernel, widened
+from hmmocr.kernels import inlined, kernel, widened
 from hmmocr.lattice import Arcs, Lattice
 from hmmocr.lm.automaton import END_ID, first_at_least
 
@@ -88,7 +88,7 @@ def _word_posteriors(
                 last[node] = 0
 
 
-@lean_kernel
+@inlined
 def _arcs_near(arcs: Arcs, frame: np.ndarray, at: int) -> tuple[int, int]:
     """The range of the arcs that end near a frame."""
     low = first_at_least(frame, 0, len(frame), at - NEAR_FRAMES)

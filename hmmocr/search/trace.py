@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmocr.kernels import lean_kernel, widened
+from hmmocr.kernels import inlined, lean_kernel, widened
 from hmmocr.lm.automaton import END_ID
 from hmmocr.search.grammar import UNLISTED, Grammar, log_end
 
@@ -95,7 +95,7 @@ def cut_arcs(
     return n_arcs, best
 
 
-@lean_kernel
+@inlined
 def _add(
     out: Arcs, at: int, source: int, target: int, token: int, emitted: float, log_prob: float, is_unlisted: bool
 ) -> int:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from hmmocr.document import Line, Page
 from hmmocr.errors import InputError
-from hmmocr.files import FilePath, open_text
+from hmmocr.files import FilePath, Version, open_text
 from hmmocr.formats.corpora.spellings import spelled_out, symbol_table
-from hmmocr.formats.folders import identity, is_image, listing, parent_of
+from hmmocr.formats.folders import identity, is_image, listing, on_disk, parent_of
 from hmmocr.progress import log
 from hmmocr.text.tokens import clean
 
@@ -55,7 +55,7 @@ class Corpus:
                 return self._pages(self.entries(table).values())
         for table, folder in self.tables.items():
             if f"{inside}/".startswith(f"{identity(folder).rstrip('/')}/"):
-                entries, images = self.entries(table), [path] if is_image(path) else _images_under(path)
+                entries, images = self._texts(table), [path] if is_image(path) else _images_under(path)
                 return (self._page(entries.get(own.stem, Entry("", "", "", None)), own) for own in images)
         if path.suffix == ".txt" and (listed := self._listed(path)):
             return self._pages(listed)
@@ -64,20 +64,14 @@ class Corpus:
     def entries(self, table: str) -> dict[str, Entry]:
         if table not in self._entries:
             images = {image.stem: image for image in _images_under(self.tables[table])}
-            rows, is_iam = list(_rows(self.root / table)), not table.startswith("ground_truth")
-            symbols = {} if is_iam else symbol_table(self.root, (fields[1] for _, fields in rows if fields[1:]))
-            self._entries[table] = {}
-            for origin, fields in rows:
-                if len(fields) < (IAM_TEXT_FIELD + 1 if is_iam else 2):
-                    raise InputError(f"{origin} has too few fields.")
-                text = (
-                    " ".join(fields[IAM_TEXT_FIELD:]).replace("|", " ") if is_iam else spelled_out(fields[1], symbols)
-                )
-                self._entries[table][fields[0]] = Entry(fields[0], clean(text), origin, images.get(fields[0]))
+            self._entries[table] = {id: own._replace(image=images.get(id)) for id, own in self._texts(table).items()}
         return self._entries[table]
 
+    def _texts(self, table: str) -> dict[str, Entry]:
+        return _read_table(self.root, table, Version.of(on_disk(self.root / table)))
+
     def text_of(self, id: str) -> str | None:
-        return next((own[id].text for own in map(self.entries, self.tables) if id in own), None)
+        return next((own[id].text for own in map(self._texts, self.tables) if id in own), None)
 
     def _listed(self, path: FilePath) -> list[Entry]:
         """A split names lines or words, or whole pages."""
@@ -120,6 +114,18 @@ class CorpusFinder:
             with suppress(OSError):
                 self._found[str(folder)] = Corpus.at(folder)
         return self._found.get(str(folder)) or (self.around(parent_of(folder), depth - 1) if depth > 1 else None)
+
+
+@lru_cache(2)  # for a caller who names its images one at a time
+def _read_table(root: FilePath, table: str, version: Version) -> dict[str, Entry]:
+    rows, is_iam, entries = list(_rows(root / table)), not table.startswith("ground_truth"), {}
+    symbols = {} if is_iam else symbol_table(root, (fields[1] for _, fields in rows if fields[1:]))
+    for origin, fields in rows:
+        if len(fields) < (IAM_TEXT_FIELD + 1 if is_iam else 2):
+            raise InputError(f"{origin} has too few fields.")
+        text = " ".join(fields[IAM_TEXT_FIELD:]).replace("|", " ") if is_iam else spelled_out(fields[1], symbols)
+        entries[fields[0]] = Entry(fields[0], clean(text), origin, None)
+    return entries
 
 
 def _is_table(root: FilePath, table: str) -> bool:

@@ -15,6 +15,8 @@ from hmmocr.formats.layout.xml import Malformed, numbers, parse, point_list, rea
 from hmmocr.image.loading import read_header
 from hmmocr.image.outlines import completed, has_area, points_of
 
+LEAST_VIEW = 1e-6
+
 
 def read_outlines(path: FilePath, finder: ImageFinder, text_of: Callable[[str], str | None]) -> Page:
     root, in_corpus = (
@@ -28,12 +30,15 @@ def read_outlines(path: FilePath, finder: ImageFinder, text_of: Callable[[str], 
     size, lines = read_header(page).size, []
     try:
         view = numbers(root, "viewBox")
-        scale = np.array(size) / view[2:] if len(view) == 4 and view[2:].all() else 1
+        scale = np.array(size) / view[2:] if len(view) == 4 and min(view[2:]) > LEAST_VIEW else 1
         for number, outline in enumerate(root.iter("{*}path"), 1):
             if re.search("[^MLZz\\d\\s.,-]", outline.get("d", "")):
                 raise Malformed(outline, "a path may have only straight lines, in absolute coordinates")
             outline.set("d", re.sub("[MLZz]", " ", outline.get("d", "")))
-            polygon, id = points_of(point_list(outline, "d") * scale, size), outline.get("id") or f"line{number}"
+            polygon, id = (
+                points_of(np.array(point_list(outline, "d")).reshape(-1, 2) * scale, size),
+                outline.get("id") or f"line{number}",
+            )
             lines.append(Line(text_of(id), id=id, polygon=polygon * has_area(polygon)))
     except Malformed as error:
         raise InputError(f"{path}, {error}.") from None

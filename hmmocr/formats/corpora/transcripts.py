@@ -10,6 +10,7 @@ from hmmocr.formats.folders import parent_of
 from hmmocr.text.tokens import clean
 
 TRANSCRIPT_SUFFIX = ".gt.txt"
+MAX_CHARACTERS = 1_000_000
 
 
 def transcript_names(image: FilePath) -> list[str]:
@@ -28,10 +29,15 @@ def find_transcript(image: FilePath) -> FilePath | None:
 
 def transcribed(image: FilePath, transcript: FilePath) -> Page:
     if transcript.suffix != ".tru":
-        with open_text(transcript) as file:
-            return Page(str(image), image, (Line(clean(file.read())),))
-    with open_text(transcript, "cp1256") as file:
-        label = re.search(r"^LBL:.*?\bAW1:([^;\n]*)", file.read(), re.M)
+        return Page(str(image), image, (Line(clean(_text_of(transcript, "utf-8-sig"))),))
+    label = re.search(r"^LBL:.*?\bAW1:([^;\n]*)", _text_of(transcript, "cp1256"), re.M)
     if label is None:
         raise InputError(f'{transcript} has no row "LBL:" with a field "AW1:".')
     return Page(str(image), image, (Line(clean(label[1])),), group=image.stem.partition("_")[0])
+
+
+def _text_of(path: FilePath, encoding: str) -> str:
+    with open_text(path, encoding) as file:
+        if len(text := file.read(MAX_CHARACTERS + 1)) > MAX_CHARACTERS:
+            raise InputError(f"{path} has over {MAX_CHARACTERS:,} characters, which is too many for one image's text.")
+        return text

@@ -1,16 +1,26 @@
 """ALTO, versions 2 to 4."""
 
 import re
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from lxml import etree
 
 from hmmocr.document import Box, Glyph, Line, Points, Region, Word
-from hmmocr.formats.layout.dialect import Dialect, around
-from hmmocr.formats.layout.xml import Element, Malformed, confidence, name_of, new_child, numbers, point_list, safe
+from hmmocr.formats.layout.dialect import Coordinates, Dialect, around
+from hmmocr.formats.layout.xml import (
+    Element,
+    Malformed,
+    confidence,
+    escaped,
+    name_of,
+    new_child,
+    new_children,
+    numbers,
+    optional,
+    point_list,
+    safe,
+)
 from hmmocr.text.tokens import SPACE, clean
 
 NAMESPACE = "http://www.loc.gov/standards/alto/ns-v4#"
@@ -72,7 +82,7 @@ class Alto(Dialect):
             element = (element.findall(f"{{*}}{tag}") or [new_child(element, tag, before=later)])[0]
         element.text = safe(name)
 
-    def size(self) -> np.ndarray:
+    def size(self) -> list[float]:
         return numbers(self.page, "WIDTH", "HEIGHT")
 
     def units_per_inch(self) -> float | None:
@@ -91,7 +101,7 @@ class Alto(Dialect):
             related = [block, *block.iterancestors(), *self.lines(block)] if rank else []
             return next((rank[name] for name in map(self.id_of, related) if name in rank), len(rank))
 
-        return sorted(self.page.iter("{*}TextBlock"), key=place)
+        return sorted(_chained(list(self.page.iter("{*}TextBlock"))), key=place)
 
     def read_region(self, element: Element) -> Region:
         labels = (self._labels.get(name) for name in element.get("TAGREFS", "").split())
@@ -115,7 +125,7 @@ class Alto(Dialect):
         )
 
     def add_region(self, region: Region) -> Element:
-        size: dict[str, Any] = dict(zip(BOX, (0, 0, *self.size().astype(int).tolist()), strict=False))
+        size: dict[str, Any] = dict(zip(BOX, (0, 0, *map(int, self.size())), strict=False))
         space = self.page.findall("{*}PrintSpace") or [new_child(self.page, "PrintSpace", **size)]
         tag = self._tag(region.kind) if region.kind and self.version >= (2, 1) else None
         block = new_child(space[0], "TextBlock", ID=self.ids.fresh(region.id), TAGREFS=tag)
@@ -131,7 +141,7 @@ class Alto(Dialect):
             level = round(sum(y for _, y in points) / len(points))
             element.set("BASELINE", _spelled(points) if self.version >= (4, 2) else str(level))
         if polygon:
-            element.attrib.update(self._box(Box.around(polygon)))
+            element.attrib.update(zip(BOX, map(str, self._box(Box.around(polygon))), strict=True))
             for old in element.findall("{*}Shape"):
                 element.remove(old)
             if self.version >= (3, 1) or name_of(element) == "TextBlock":
@@ -149,46 +159,42 @@ class Alto(Dialect):
             self.ids.taken -= {self.id_of(own) for own in old.iter("{*}*")}
             element.remove(old)
         box = {key: element.get(key) for key in BOX}
-        strings = [new_child(element, "String", CONTENT=line.text or "", **box)] if not line.words else []
-        for number, word in enumerate(line.words, 1):
-            if number > 1:
-                new_child(element, "SP")
-            strings.append(self._add_word(element, word, f"{self.id_of(element)}_w{number}"))
-        for string in strings:
-            with suppress(LookupError):  # a word that stays keeps its tags
-                old = tagged[string.get("CONTENT", "")].pop(0)
+        words = (self._word_markup(own, f"{self.id_of(element)}_w{at}") for at, own in enumerate(line.words, 1))
+        strings = new_children(element, "<SP/>".join(words))[::2]
+        for string in strings or [new_child(element, "String", CONTENT=line.text or "", **box)]:
+            if olds := tagged.get(string.get("CONTENT", "")):  # a word that stays keeps its tags
+                old = olds.pop(0)
                 string.attrib.update({key: old.attrib[key] for key in (*WORD_TAGS, "SUBS_TYPE") if key in old.attrib})
         self.dropped_tags += [f'those of "{text}" in {self.id_of(element)}' for text, left in tagged.items() if left]
 
-    def _add_word(self, line: Element, word: Word, id: str) -> Element:
-        string = new_child(line, "String", ID=self.ids.fresh(id), CONTENT=word.text, WC=word.confidence)
-        string.attrib.update(self._box(word.box))
+    def _word_markup(self, word: Word, id: str) -> str:
+        def attributes(id: str, text: str, box: Box, key: str, confidence: float | None) -> str:
+            x, y, width, height = self._box(box)
+            content = f'ID="{self.ids.fresh(id)}" CONTENT="{escaped(text)}"{optional(key, confidence)}'
+            return f'{content} HPOS="{x}" VPOS="{y}" WIDTH="{width}" HEIGHT="{height}"'
+
+        start = f"<String {attributes(id, word.text, word.box, 'WC', word.confidence)}>"
         # The schema allows one code point a glyph, so a combining mark repeats its letter's box.
         parts = [(own, glyph) for glyph in word.glyphs for own in glyph.text] if self.version >= (4, 0) else []
-        for number, (character, glyph) in enumerate(parts, 1):
-            part = new_child(
-                string, "Glyph", ID=self.ids.fresh(f"{id}_g{number}"), CONTENT=character, GC=glyph.confidence
-            )
-            part.attrib.update(self._box(glyph.box))
-        return string
+        glyphs = [
+            f"<Glyph {attributes(f'{id}_g{number}', character, glyph.box, 'GC', glyph.confidence)}/>"
+            for number, (character, glyph) in enumerate(parts, 1)
+        ]
+        return f"{start}{''.join(glyphs)}</String>"
 
     def _word(self, string: Element, text: str) -> Word | None:
-        if not (text and (outline := self._outline(string))):
+        if not (text and (box := self.box_in_px(*_shapes(string)))):
             return None
-        parts = [(own, self._outline(own)) for own in string.iterfind("{*}Glyph")]
-        glyphs = (
-            Glyph(own.get("CONTENT", ""), Box.around(points), confidence(own, "GC")) for own, points in parts if points
-        )
-        return Word(text, Box.around(outline), tuple(glyphs), confidence(string, "WC"))
+        parts = [(own, self.box_in_px(*_shapes(own))) for own in string.iterchildren("{*}Glyph")]
+        glyphs = (Glyph(own.get("CONTENT", ""), place, confidence(own, "GC")) for own, place in parts if place)
+        return Word(text, box, tuple(glyphs), confidence(string, "WC"))
 
     def _outline(self, element: Element) -> Points:
-        box = numbers(element, *BOX)
-        corners = box.reshape(2, 2).cumsum(0) if len(box) == 4 else np.empty((0, 2))
-        return self.polygon_in_px(point_list(element.find("{*}Shape/{*}Polygon"), "POINTS"), corners)
+        return self.polygon_in_px(*_shapes(element))
 
-    def _box(self, box: Box) -> dict[str, str]:
+    def _box(self, box: Box) -> tuple[int, int, int, int]:
         (x0, y0), (x1, y1) = self.in_units([box[:2], box[2:]])
-        return dict(zip(BOX, map(str, (x0, y0, x1 - x0, y1 - y0)), strict=True))
+        return x0, y0, x1 - x0, y1 - y0
 
     @cached_property
     def _labels(self) -> dict[str, str]:
@@ -202,6 +208,25 @@ class Alto(Dialect):
             )
             self._labels[self.id_of(tag)] = label
         return next(name for name, own in self._labels.items() if own == label)
+
+
+def _shapes(element: Element) -> tuple[Coordinates, Coordinates]:
+    """Its polygon, and the two corners of its box."""
+    box, shape = numbers(element, *BOX), element.find("{*}Shape/{*}Polygon") if len(element) else None
+    return point_list(shape, "POINTS"), [(box[0], box[1]), (box[0] + box[2], box[1] + box[3])] if len(box) == 4 else []
+
+
+def _chained(blocks: list[Element]) -> list[Element]:
+    """IDNEXT names the block that is read next. Each chain stands where its first block does."""
+    waiting = dict(enumerate(blocks))
+    places = {own.get("ID"): place for place, own in waiting.items() if own.get("ID")}
+    followers, ordered = {places.get(own.get("IDNEXT")) for own in blocks}, []
+    for first in sorted(waiting, key=followers.__contains__):
+        place: int | None = first
+        while place in waiting:
+            ordered.append(block := waiting.pop(place))
+            place = places.get(block.get("IDNEXT"))
+    return ordered
 
 
 def _spelled(points: Points) -> str:

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import ClassVar
-
-import numpy as np
 
 from hmmocr.document import Box, Line, Page, Points, Region
 from hmmocr.formats.layout.xml import Element, Ids
-from hmmocr.image.outlines import has_area, points_of
+from hmmocr.image.outlines import MOST_PX, has_area
+
+Coordinates = Sequence[tuple[float, float]]
+"""In a document's units."""
 
 
 class Dialect(ABC):
@@ -19,7 +21,7 @@ class Dialect(ABC):
     page: Element
 
     def __init__(self, root: Element) -> None:
-        self.root, self.px_per_unit = root, np.ones(2)
+        self.root, self.px_per_unit = root, (1.0, 1.0)
         self.size_px: tuple[int, int] | None = None
         self.dropped_tags: list[str] = []
         self.ids = Ids(own.get(self.id_key, "") for own in root.iter("{*}*"))
@@ -43,7 +45,7 @@ class Dialect(ABC):
     def name_image(self, name: str) -> None: ...
 
     @abstractmethod
-    def size(self) -> np.ndarray:
+    def size(self) -> list[float]:
         """Width and height in the document's units, as far as it gives them."""
 
     def units_per_inch(self) -> float | None:
@@ -88,22 +90,33 @@ class Dialect(ABC):
     def all_lines(self) -> Iterator[tuple[Element, Element]]:
         return ((region, line) for region in self.regions() for line in self.lines(region))
 
-    def in_px(self, points: np.ndarray) -> Points:
-        return points_of(points * self.px_per_unit, self.size_px)
+    def in_px(self, points: Coordinates) -> Points:
+        """Rounded, within the page, and without repeats."""
+        (x_px, y_px), (width, height) = self.px_per_unit, self.size_px or (MOST_PX, MOST_PX)
+        whole = [(round(min(max(x * x_px, 0), width)), round(min(max(y * y_px, 0), height))) for x, y in points]
+        return tuple([own for own, _ in groupby(whole)])
 
-    def polygon_in_px(self, *candidates: np.ndarray) -> Points:
+    def polygon_in_px(self, *candidates: Coordinates) -> Points:
         """The first that has an area. Two points are a box."""
-        for points in filter(None, map(self.in_px, candidates)):
+        for points in map(self.in_px, filter(None, candidates)):
             if has_area(polygon := Box.around(points).corners if len(points) == 2 else points):
                 return polygon
         return ()
 
-    def baseline_in_px(self, points: np.ndarray) -> Points:
+    def box_in_px(self, *candidates: Coordinates) -> Box | None:
+        """Around the first that has an area."""
+        for x, y in (zip(*own, strict=True) for own in candidates if own):
+            corners = self.in_px([(min(x), min(y)), (max(x), max(y))])
+            if (box := Box(*corners[0], *corners[-1])).x1 > box.x0 and box.y1 > box.y0:
+                return box
+        return None
+
+    def baseline_in_px(self, points: Coordinates) -> Points:
         return baseline if len(set(baseline := self.in_px(points))) > 1 else ()
 
     def in_units(self, points: Sequence[tuple[int, int]]) -> Points:
-        x_px, y_px = self.px_per_unit.tolist()
-        return tuple((max(0, round(x / x_px)), max(0, round(y / y_px))) for x, y in points)
+        x_px, y_px = self.px_per_unit
+        return tuple([(round(x / x_px) if x > 0 else 0, round(y / y_px) if y > 0 else 0) for x, y in points])
 
 
 def around(parts: Sequence[Box]) -> Points:

@@ -4,15 +4,26 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-import numpy as np
 from lxml import etree
 
 from hmmocr import __version__
-from hmmocr.document import Box, Glyph, Line, Page, Points, Region, Word
+from hmmocr.document import Glyph, Line, Page, Points, Region, Word
 from hmmocr.formats.layout.alto import SCHEMA_LOCATION
-from hmmocr.formats.layout.dialect import Dialect, around
+from hmmocr.formats.layout.dialect import Coordinates, Dialect, around
 from hmmocr.formats.layout.text_tags import remapped, tag_value
-from hmmocr.formats.layout.xml import Element, Malformed, confidence, name_of, new_child, numbers, point_list, safe
+from hmmocr.formats.layout.xml import (
+    Element,
+    Malformed,
+    confidence,
+    escaped,
+    name_of,
+    new_child,
+    new_children,
+    numbers,
+    optional,
+    point_list,
+    safe,
+)
 from hmmocr.text.bidi import runs_right_to_left
 from hmmocr.text.tokens import SPACE, clean
 
@@ -50,17 +61,18 @@ class PageXml(Dialect):
     def name_image(self, name: str) -> None:
         self.page.set("imageFilename", safe(name))
 
-    def size(self) -> np.ndarray:
+    def size(self) -> list[float]:
         return numbers(self.page, "imageWidth", "imageHeight")
 
     def regions(self) -> list[Element]:
         order = self.page.find("{*}ReadingOrder")
         rank = {name: place for place, name in enumerate(() if order is None else _references(order))}
+        holders = {own.getparent() for own in self.page.iter("{*}TextLine")}
+        kinds = {"{*}TextRegion", "{*}TableCell", *(own.tag for own in holders)}
         regions = [
             own
-            for own in self.page.iter("{*}*")
-            if own.find("{*}TextLine") is not None
-            or (name_of(own) in ("TextRegion", "TableCell") and own.find("{*}TextRegion") is None)
+            for own in self.page.iter(*kinds)
+            if own in holders or (name_of(own) in ("TextRegion", "TableCell") and own.find("{*}TextRegion") is None)
         ]
 
         def place(region: Element) -> int:
@@ -71,7 +83,8 @@ class PageXml(Dialect):
         return sorted(regions, key=place) if rank else _in_custom_order(regions)
 
     def lines(self, region: Element) -> list[Element]:
-        return _in_custom_order(super().lines(region))
+        lines = _in_custom_order(super().lines(region))
+        return sorted(lines, key=_index) if all("index" in own.attrib for own in lines) else lines
 
     def read_region(self, element: Element) -> Region:
         kind = tag_value(element.get("custom", ""), "structure", "type") or element.get("type", "")
@@ -121,10 +134,8 @@ class PageXml(Dialect):
                 self.dropped_tags.append(f'those of the word "{_text(old)}" in {self.id_of(element)}')
             self.ids.taken -= {self.id_of(own) for own in old.iter("{*}*")}
             element.remove(old)
-        for number, word in enumerate(line.words, 1):
-            own = self._add_part(element, "Word", f"{self.id_of(element)}_w{number}", word)
-            for place, glyph in enumerate(word.glyphs, 1):
-                self._add_part(own, "Glyph", f"{self.id_of(own)}_g{place}", glyph)
+        words = (self._markup("Word", f"{self.id_of(element)}_w{at}", own) for at, own in enumerate(line.words, 1))
+        new_children(element, "".join(words), before=AFTER_WORDS)
         if line.text is not None or _reading(element) is not None:
             self._set_text(element, line.text or "", line.confidence)
         if self.is_new and runs_right_to_left([line.text or ""]):
@@ -140,11 +151,12 @@ class PageXml(Dialect):
             for index, region in enumerate(regions):
                 new_child(group, "RegionRefIndexed", index=index, regionRef=self.id_of(region))
 
-    def _add_part(self, parent: Element, tag: str, id: str, part: Word | Glyph) -> Element:
-        element = new_child(parent, tag, id=self.ids.fresh(id), before=AFTER_WORDS)
-        self.write_outline(element, (), part.box.corners)
-        self._set_text(element, part.text, part.confidence)
-        return element
+    def _markup(self, tag: str, wanted_id: str, part: Word | Glyph) -> str:
+        id, ((x0, y0), (x1, y1)) = self.ids.fresh(wanted_id), self.in_units([part.box[:2], part.box[2:]])
+        glyphs = enumerate(part.glyphs, 1) if isinstance(part, Word) else ()
+        inner = "".join([self._markup("Glyph", f"{id}_g{place}", own) for place, own in glyphs])
+        text = f"<TextEquiv{optional('conf', part.confidence)}><Unicode>{escaped(part.text)}</Unicode></TextEquiv>"
+        return f'<{tag} id="{id}"><Coords points="{x0},{y0} {x1},{y0} {x1},{y1} {x0},{y1}"/>{inner}{text}</{tag}>'
 
     def _set_text(self, element: Element, text: str, confidence: float | None) -> None:
         if (custom := element.get("custom")) and (old := _text(element)) != text:
@@ -156,27 +168,28 @@ class PageXml(Dialect):
         new_child(new_child(element, "TextEquiv", conf=confidence, before=AFTER_TEXT), "Unicode", text)
 
     def _part(self, element: Element) -> Glyph | None:
-        text, outline = clean(_text(element)), self._outline(element)
-        return Glyph(text, Box.around(outline), confidence(_reading(element), "conf")) if text and outline else None
+        text, box = clean(_text(element)), self.box_in_px(_points(next(element.iterchildren("{*}Coords"), None)))
+        return Glyph(text, box, confidence(_reading(element), "conf")) if text and box else None
 
     def _outline(self, element: Element) -> Points:
         return self.polygon_in_px(_points(element.find("{*}Coords")))
 
 
-def _points(element: Element | None) -> np.ndarray:
-    if element is not None and (points := element.findall("{*}Point")):
-        return np.array([xy for own in points if len(xy := numbers(own, "x", "y")) == 2]).reshape(-1, 2)
+def _points(element: Element | None) -> Coordinates:
+    if element is not None and len(element) and (points := element.findall("{*}Point")):
+        return [(xy[0], xy[1]) for own in points if len(xy := numbers(own, "x", "y")) == 2]
     return point_list(element, "points")
 
 
 def _reading(element: Element) -> Element | None:
     """Of several, the one with the lowest index is the text."""
-    return min(element.iterfind("{*}TextEquiv"), key=_index, default=None)
+    readings = list(element.iterchildren("{*}TextEquiv"))
+    return min(readings, key=_index) if readings[1:] else next(iter(readings), None)
 
 
 def _text(element: Element) -> str:
     reading = _reading(element)
-    parts = [] if reading is None else [*reading.iterfind("{*}Unicode"), *reading.iterfind("{*}PlainText")]
+    parts = [] if reading is None else [*reading.iterchildren("{*}Unicode"), *reading.iterchildren("{*}PlainText")]
     return next(filter(None, ("".join(own.itertext("{*}*")) for own in parts)), "")
 
 
@@ -192,6 +205,6 @@ def _references(group: Element) -> Iterator[str]:
 
 def _in_custom_order(elements: list[Element]) -> list[Element]:
     places = [tag_value(own.get("custom", ""), "readingOrder", "index") for own in elements]
-    if not all(map(str.isdecimal, places)) or len({own.getparent() for own in elements}) > 1:
+    if not all(own.isdecimal() and len(own) < 10 for own in places) or len({own.getparent() for own in elements}) > 1:
         return elements
     return [elements[index] for index in sorted(range(len(places)), key=lambda index: int(places[index]))]

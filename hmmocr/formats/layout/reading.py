@@ -45,7 +45,7 @@ class LayoutFile:
             size = self.document.size()
         except Malformed as error:
             raise InputError(f"{path}, {error}.") from None
-        self.declared = size if len(size) == 2 and (size > 0).all() else None
+        self.declared = np.array(size) if len(size) == 2 and min(size) > 0 else None
         declared = None if self.declared is None else (size[0], size[1])
         self.found: Found = finder.find(path, self.document.image_name, declared)
 
@@ -69,7 +69,8 @@ class LayoutFile:
                 replace(page, image=Frame(image, follows_exif=False)),
                 header._replace(size=header.size[::-1]),
             )
-        document.px_per_unit = self._px_per_unit(header)
+        x_px, y_px = self._px_per_unit(header).tolist()
+        document.px_per_unit = x_px, y_px
         if header is not None:
             document.size_px = header.size
         elif self.declared is not None:
@@ -77,7 +78,6 @@ class LayoutFile:
         lines = [
             replace(document.read_line(own), region=document.id_of(region)) for region, own in document.all_lines()
         ]
-        x_px, y_px = document.px_per_unit.tolist()
         return replace(
             page,
             lines=completed(lines, document.size_px),

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 from lxml import etree
 
 from hmmocr.document import Box, Line, Page, Region
@@ -44,7 +43,7 @@ def layout_text(page: Page, dialect: type[Dialect], image_name: str) -> str:
     source = page.source if page.source and page.source.dialect == dialect.name else None
     document = dialect.blank(page.size) if source is None else dialect(parse(source.content, source.file))
     if source is not None:
-        document.px_per_unit, document.size_px = np.array(source.px_per_unit), page.size
+        document.px_per_unit, document.size_px = source.px_per_unit, page.size
     document.name_image(image_name)
     regions = {document.id_of(own): own for own in document.regions()}
     changed = []

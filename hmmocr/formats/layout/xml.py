@@ -1,11 +1,13 @@
 """Safe XML, and the numbers and names in it."""
 
+import math
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import IO, TypeAlias
+from xml.sax.saxutils import escape
 
-import numpy as np
 from lxml import etree
 
 from hmmocr.errors import InputError
@@ -13,7 +15,10 @@ from hmmocr.files import READ_ERRORS, FilePath, cause_of
 
 Element: TypeAlias = etree._Element
 MAX_BYTES, HEAD_BYTES = 200_000_000, 1024
+MOST_SUM = 1e15  # of an attribute's numbers, so that no product of them overflows
 _SAFE = {"resolve_entities": False, "no_network": True, "load_dtd": False}
+_PARTINGS, _FRACTION = str.maketrans(",;()[]", " " * 6), re.compile(r"\d*\.?\d+(?:[eE]-\d{1,3})?")
+_ID = re.compile(r"[^\W\d][\w.-]*")
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -80,7 +85,7 @@ def name_of(element: Element) -> str:
 
 
 def new_child(
-    parent: Element, tag: str, text: str | None = None, *, before: Iterable[str] = (), **values: object
+    parent: Element, tag: str, text: str | None = None, *, before: Collection[str] = (), **values: object
 ) -> Element:
     """In its parent's namespace, and ahead of the first child of the kinds `before`. None leaves a value out."""
     child = etree.SubElement(parent, etree.QName(etree.QName(parent).namespace, tag))
@@ -88,38 +93,60 @@ def new_child(
         if value is not None:
             child.set(key, safe(str(value)))
     child.text = text and safe(text)
-    later = set(before)
-    if later and (follower := next((own for own in parent[:-1] if name_of(own) in later), None)) is not None:
+    if (follower := _first_of(parent[:-1], before) if before else None) is not None:
         follower.addprevious(child)
     return child
+
+
+def new_children(parent: Element, markup: str, *, before: Collection[str] = ()) -> list[Element]:
+    """The same for the many words and glyphs, which the parser makes ten times as fast."""
+    children = list(etree.fromstring(f'<_ xmlns="{escaped(etree.QName(parent).namespace or "")}">{markup}</_>'))
+    follower = _first_of(parent, before)
+    for child in children:
+        parent.append(child) if follower is None else follower.addprevious(child)
+    return children
+
+
+def _first_of(elements: Iterable[Element], kinds: Collection[str]) -> Element | None:
+    return next((own for own in elements if name_of(own) in kinds), None)
+
+
+@lru_cache(4096)
+def escaped(text: str) -> str:
+    """For markup, within an attribute or not."""
+    return escape(safe(text), {'"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"})
+
+
+def optional(key: str, value: float | None) -> str:
+    """An attribute, for markup."""
+    return "" if value is None else f' {key}="{value}"'
 
 
 def safe(text: str) -> str:
     return _NOT_XML.sub("\ufffd", text)
 
 
-def numbers(element: Element, *keys: str) -> np.ndarray:
+def numbers(element: Element, *keys: str) -> list[float]:
     """All the numbers in these attributes, however they are parted."""
-    parts = [own for key in keys for own in re.split(r"[\s,;()\[\]]+", element.get(key, "")) if own]
     try:
-        values = np.array(parts, float)
+        values = list(map(float, " ".join([element.get(key, "") for key in keys]).translate(_PARTINGS).split()))
     except ValueError:
-        values = np.array([np.nan])
-    if not np.isfinite(values).all():
+        values = [math.nan]
+    if not sum(map(abs, values)) < MOST_SUM:
         raise Malformed(element, f"{' or '.join(keys)} of {name_of(element)} holds something that is no number")
     return values
 
 
-def point_list(element: Element | None, key: str) -> np.ndarray:
-    values = np.empty(0) if element is None else numbers(element, key)
+def point_list(element: Element | None, key: str) -> list[tuple[float, float]]:
+    values = [] if element is None else numbers(element, key)
     if element is not None and len(values) % 2:
         raise Malformed(element, f"{key} of {name_of(element)} has an odd count of numbers")
-    return values.reshape(-1, 2)
+    return list(zip(values[::2], values[1::2], strict=True))
 
 
 def confidence(element: Element | None, key: str) -> float | None:
     """Some engines write a percentage."""
-    found = re.fullmatch(r"\d*\.?\d+", "" if element is None else element.get(key, ""))
+    found = _FRACTION.fullmatch("" if element is None else element.get(key, ""))
     return None if found is None else min(1.0, float(found[0]) / (100 if float(found[0]) > 1 else 1))
 
 
@@ -131,7 +158,7 @@ class Ids:
 
     def fresh(self, wanted: str) -> str:
         """As close to `wanted` as is valid and free."""
-        stem = name = re.sub(r"^(?![^\W\d])", "_", re.sub(r"[^\w.-]", "_", wanted))
+        stem = name = wanted if _ID.fullmatch(wanted) else re.sub(r"^(?![^\W\d])", "_", re.sub(r"[^\w.-]", "_", wanted))
         number = 1
         while name in self.taken:
             number += 1
