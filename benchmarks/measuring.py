@@ -26,6 +26,7 @@ class Run(NamedTuple):
     cpu_s: float
     peak_mb: float
     output: str
+    messages: str
 
 
 def manifest(corpus, split):
@@ -38,17 +39,15 @@ def use_one_core():
     os.environ["OMP_NUM_THREADS"] = "1"
 
 
-def run(*command):
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=messages)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall_s, process.returncode = time.perf_counter() - start, status
-        output.seek(0)
-        messages.seek(0)
-        if status:
-            sys.exit(f"{command} failed:\n{messages.read()}")
-        return Run(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read())
+def run(*command, allowed=(0,)):
+    """Through GNU time, since a child of this process would report this process's memory as its own."""
+    with tempfile.NamedTemporaryFile("r") as usage:
+        start, timed = time.perf_counter(), ["time", "-q", "-o", usage.name, "-f", "%U %S %M", *map(str, command)]
+        process = subprocess.run(timed, capture_output=True, text=True, errors="replace")
+        wall_s, (user_s, system_s, peak_kb) = time.perf_counter() - start, map(float, usage.read().split())
+    if process.returncode not in allowed:
+        sys.exit(f"{command} failed:\n{process.stderr}")
+    return Run(wall_s, user_s + system_s, peak_kb / 1024, process.stdout, process.stderr)
 
 
 def train(corpus, model, *options):

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hmmocr.checking.task import check
     from hmmocr.conversion.task import convert, segment, segment_lazily
     from hmmocr.ctc_model import load_posteriors
+    from hmmocr.description import info
     from hmmocr.document import Alternative, Glyph, Line, Page, Region, Word
     from hmmocr.errors import HmmocrError, InputError, UsageError
     from hmmocr.evaluation.keywords import evaluate_spotting
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from hmmocr.experiments.task import experiment
     from hmmocr.formats.inputs import read
     from hmmocr.formats.outputs import write
-    from hmmocr.loading import info, load
+    from hmmocr.loading import load
     from hmmocr.model import Model
     from hmmocr.recognition import recognize, recognize_lazily
     from hmmocr.runs.sampling import sample
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from hmmocr.training.lm_task import estimate_lm
     from hmmocr.training.task import train
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Imported on first use, so that `hmmocr --help` waits for neither NumPy nor Numba.
 _HOMES = {
@@ -40,6 +41,7 @@ _HOMES = {
     "checking.task": ("check",),
     "conversion.task": ("convert", "segment", "segment_lazily"),
     "ctc_model": ("load_posteriors",),
+    "description": ("info",),
     "document": ("Alternative", "Glyph", "Line", "Page", "Region", "Word"),
     "errors": ("HmmocrError", "InputError", "UsageError"),
     "evaluation.keywords": ("evaluate_spotting",),
@@ -48,7 +50,7 @@ _HOMES = {
     "experiments.task": ("experiment",),
     "formats.inputs": ("read",),
     "formats.outputs": ("write",),
-    "loading": ("info", "load"),
+    "loading": ("load",),
     "model": ("Model",),
     "recognition": ("recognize", "recognize_lazily"),
     "runs.sampling": ("sample",),

@@ -14,12 +14,13 @@ from hmmocr.language import Entries
 from hmmocr.lattice import Lattice
 from hmmocr.legibility import Legibility
 from hmmocr.line_writing import Found, finder_for
-from hmmocr.loading import Models, load_all, reading_model
+from hmmocr.loading import Models, load_all
 from hmmocr.model import Model
 from hmmocr.page_lines import LineFinder, group_runs
 from hmmocr.page_map import PageMap
 from hmmocr.progress import log
 from hmmocr.reading import Reading, ReadPage, read_pages
+from hmmocr.reading_options import reading_model
 from hmmocr.search.rescoring import KenlmRescorer
 from hmmocr.text.words import broken_word
 from hmmocr.transcription import transcribe, with_alternatives

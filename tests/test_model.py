@@ -60,7 +60,7 @@ def refuse(*arguments, **keywords): raise PermissionError(13, "Read-only file sy
 tempfile.TemporaryFile = refuse  # how Numba tests a folder; file modes would not stop root
 import numpy
 from hmmocr.image import contrast
-assert isinstance(contrast._otsu._cache, numba.core.caching.NullCache)
-print(contrast._otsu(numpy.bincount([9, 200], minlength=256)))
+assert isinstance(contrast._fill_tables._cache, numba.core.caching.NullCache)
+print(contrast.ink_table(numpy.array([[9, 200, 200]], numpy.uint8), stretch=True)[0][9])
 """
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "10\n"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "255\n"

@@ -89,7 +89,8 @@ def evaluate(
         shared: dict[str, Any] = {"language": language, "kind": kind, "regions": regions or (), "device": device}
         shared |= {"jobs": jobs, "on_error": console.report}
         if keywords:
-            sources = [*({"model": own} for own in models.values()), *({"hits": own} for own in hypotheses or ())]
+            sources = [{"model": own, "name": name} for name, own in models.items()]
+            sources += [{"hits": own} for own in hypotheses or ()]
             results = [hmmocr.evaluate_spotting(data, keywords, **own, **shared) for own in sources]
             plain, listed = lambda: [own.plain() for own in results], lambda: [spotting_table(results)]
         else:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -16,8 +16,9 @@ from hmmocr.document import Page
 from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
 from hmmocr.evaluation.hypotheses import PageFinder
 from hmmocr.evaluation.tables import Table
+from hmmocr.evaluation.task import references
 from hmmocr.files import PathLike, open_text
-from hmmocr.formats.inputs import Data, read
+from hmmocr.formats.inputs import Data, kinds_of
 from hmmocr.progress import log
 from hmmocr.spotting.task import read_queries, spot
 from hmmocr.text.terms import LETTER
@@ -55,6 +56,8 @@ def evaluate_spotting(
     *,
     model: "Model | PathLike | None" = None,
     hits: PathLike | None = None,
+    name: str | None = None,
+    regions: Collection[str] = (),
     on_error: ErrorHandler = stop,
     **indexing: Any,
 ) -> SpottingRates:
@@ -64,7 +67,8 @@ def evaluate_spotting(
     queries = list(
         dict.fromkeys(map(clean, read_queries(keywords) if isinstance(keywords, str | os.PathLike) else keywords))
     )
-    pages = [own.unreviewed() for page in read(data, on_error=on_error) if (own := page.reviewed()) and own.text]
+    whole = [page for page in references(data, on_error=on_error) if page.text]  # hits may lie in any region
+    pages = [page.only(kinds_of(regions)) for page in whole]
     texts = {(number, line.id): line.text for number, page in enumerate(pages) for line in page.lines if line.text}
     patterns = {
         own: regex.compile(rf"(?<!{LETTER}|\p{{M}}){regex.escape(own)}(?!{LETTER}|\p{{M}})", regex.V1)
@@ -79,15 +83,17 @@ def evaluate_spotting(
         if hits is None:
             from hmmocr.spotting.indexing import index  # scoring a table need not wait for Numba
 
-            index(pages, Path(folder, "index"), model=model, on_error=on_error, **indexing)
-        scores = _line_scores(_rows(Path(hits or Path(folder, "index")), queries), pages)
+            index(
+                [own for own in pages if own.lines], Path(folder, "index"), model=model, on_error=on_error, **indexing
+            )
+        scores = _line_scores(_rows(Path(hits or Path(folder, "index")), queries), whole)
     marks = {
         own: [(score, key in relevant[own]) for key, score in scores[own].items() if key in texts] for own in queries
     }
     by_query = {own: _curve(marks[own], len(relevant[own]))[0] for own in queries if relevant[own]}
     pooled = _curve([mark for own in marks.values() for mark in own], sum(map(len, relevant.values())))
-    name = hits or (model if isinstance(model, str | os.PathLike) else "model")
-    return SpottingRates(str(name), fmean(by_query.values()), pooled[0], by_query, *pooled[1:])
+    named = name or hits or (model if isinstance(model, str | os.PathLike) else "model")
+    return SpottingRates(str(named), fmean(by_query.values()), pooled[0], by_query, *pooled[1:])
 
 
 def spotting_table(results: Sequence[SpottingRates]) -> Table:

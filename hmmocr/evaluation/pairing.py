@@ -22,10 +22,6 @@ class Pair(NamedTuple):
     truth: str
     guess: str | None
 
-    @property
-    def label(self) -> str:
-        return self.page.label_of(self.lines[0]) if len(self.lines) == 1 else self.page.label
-
 
 def pairs_of(page: Page, guess: Page | None, on_error: ErrorHandler) -> Iterator[Pair]:
     """By ID, or else by where the lines lie, or else as one text. Lines with no transcript are left out."""

@@ -112,7 +112,8 @@ def _read_with(
 ) -> tuple[list[Page | None], list[str], Sequence[str]]:
     """The readings, what the models have seen of the pages, and their words."""
     from hmmocr.evaluation.leaks import leaks  # scoring a file need not wait for Numba
-    from hmmocr.loading import load_all, reading_model
+    from hmmocr.loading import load_all
+    from hmmocr.reading_options import reading_model
     from hmmocr.recognition import recognize_lazily
 
     models, found = load_all(system), {}

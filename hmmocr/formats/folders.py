@@ -1,5 +1,6 @@
 """Listing folders, on disk or inside a ZIP file."""
 
+import hashlib
 import os
 import posixpath
 import re
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from hmmocr.errors import InputError
-from hmmocr.files import READ_ERRORS, FilePath, cause_of
+from hmmocr.files import READ_ERRORS, FilePath, Version, cause_of
 
 IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".jp2", ".j2k", ".jpx", ".jpf"}
@@ -97,6 +98,16 @@ def identity(path: FilePath) -> str:
     if not isinstance(path, Path):
         return str(path)
     return os.path.realpath(path) if os.path.isdir(path) else os.path.join(os.path.realpath(path.parent), path.name)
+
+
+def content_digest(file: FilePath) -> str:
+    return _digest(Version.of(file)) if isinstance(file, Path) else str(file.root.getinfo(file.at).CRC)
+
+
+@lru_cache(1)  # the pages of one PDF come in a row
+def _digest(file: Version) -> str:
+    with open(file.path, "rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 @lru_cache(4)

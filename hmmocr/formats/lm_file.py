@@ -1,6 +1,5 @@
 """Opening an LM file: telling its kind, and keeping what a large one was parsed to."""
 
-import hashlib
 import os
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from platformdirs import user_cache_path
 from hmmocr import __version__
 from hmmocr.errors import HmmocrError, InputError
 from hmmocr.files import PathLike
+from hmmocr.formats.folders import content_digest
 from hmmocr.formats.model_file import load_record, save_record
 from hmmocr.lm.arpa import GZIP_MAGIC, read_arpa
 from hmmocr.lm.lexicon import Lexicon, open_lexicon
@@ -65,7 +65,7 @@ def read_lm(path: PathLike) -> NGram | Lexicon:
         return _parse(path)
     folder = user_cache_path("hmmocr")
     with suppress(OSError, InputError):
-        cached = folder / f"{_digest(path)}.lm"
+        cached = folder / f"{content_digest(Path(path))}-{__version__}.lm"
         os.utime(cached)
         return load_record(_Parsed, cached).lm
     lm = _parse(path)
@@ -80,11 +80,6 @@ def read_lm(path: PathLike) -> NGram | Lexicon:
 def _parse(path: PathLike) -> NGram | Lexicon:
     lm = read_arpa(path)
     return open_lexicon(lm) if is_of_words(lm) else lm
-
-
-def _digest(path: PathLike) -> str:
-    with open(path, "rb") as file:
-        return f"{hashlib.file_digest(file, 'sha256').hexdigest()}-{__version__}"
 
 
 def _head(path: PathLike) -> bytes:

@@ -1,5 +1,7 @@
 """The boxes, in a line's image, of the ink in stretches of its normalised columns."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hmmocr.image.normalization import BODY_ROWS, Placement, Writing
@@ -19,17 +21,18 @@ def ink_boxes(writing: Writing, placement: Placement, spans: np.ndarray) -> np.n
 
     A span with no ink gets its body zone.
     """
-    columns, boxes = np.empty((len(placement.x_px) - 1, 5)), np.empty((len(spans), 4))
-    _measure_columns(writing.grey, writing.ink_of_grey, placement, columns)
-    _fill_boxes(columns, placement, np.ascontiguousarray(placement.frame_edges[spans]), boxes)
-    return boxes.clip(0, writing.grey.shape[::-1] * 2)
+    return _boxes(_fill_boxes, writing, placement, spans)
 
 
 def lone_boxes(writing: Writing, placement: Placement, spans: np.ndarray) -> np.ndarray:
     """The same for spans that are each a whole word, and may overlap."""
+    return _boxes(_fill_each, writing, placement, spans)
+
+
+def _boxes(fill: Callable[..., None], writing: Writing, placement: Placement, spans: np.ndarray) -> np.ndarray:
     columns, boxes = np.empty((len(placement.x_px) - 1, 5)), np.empty((len(spans), 4))
     _measure_columns(writing.grey, writing.ink_of_grey, placement, columns)
-    _fill_each(columns, placement, np.ascontiguousarray(placement.frame_edges[spans]), boxes)
+    fill(columns, placement, np.ascontiguousarray(placement.frame_edges[spans]), boxes)
     return boxes.clip(0, writing.grey.shape[::-1] * 2)
 
 

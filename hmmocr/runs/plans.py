@@ -13,6 +13,7 @@ from hmmocr.conversion.task import segment_lazily
 from hmmocr.document import Page
 from hmmocr.errors import UsageError
 from hmmocr.files import PathLike, paths_of
+from hmmocr.formats.folders import content_digest
 from hmmocr.formats.inputs import kinds_of
 from hmmocr.formats.outputs import choose_format
 from hmmocr.progress import Progress
@@ -108,5 +109,4 @@ def _digest(path: PathLike) -> object:
         return [(own.name, _digest(own)) for own in sorted(Path(path).glob("[!.]*")) if own.is_file()]
     if not (Path(path).is_file() and os.access(path, os.R_OK)):
         return os.urandom(8)
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return content_digest(Path(path))

@@ -17,6 +17,7 @@ from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
 from hmmocr.files import PathLike
 from hmmocr.formats.destination import is_folder
 from hmmocr.formats.index_file import IndexFile
+from hmmocr.formats.index_writer import IndexWriter
 from hmmocr.formats.inputs import Data, unopened_pages
 from hmmocr.formats.ledger import NAME as LEDGER
 from hmmocr.formats.ledger import Ledger
@@ -156,7 +157,7 @@ def _cost(
         run(command, pages, folder / "all", progress=progress, **settings)
         wall, cpu = time.perf_counter() - start[0], time.process_time() - start[1]
     if command == "index":
-        IndexFile.create(folder / "empty", {})
+        IndexWriter.create(folder / "empty", {})
         return wall, cpu, (folder / "all").stat().st_size - (folder / "empty").stat().st_size
     files = [own for own in (folder / "all").rglob("*") if own.is_file() and own.name != LEDGER]
     return wall, cpu, sum(-(-own.stat().st_size // BLOCK_BYTES) * BLOCK_BYTES for own in files)

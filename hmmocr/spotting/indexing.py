@@ -15,8 +15,9 @@ from hmmocr.document import Page
 from hmmocr.errors import ErrorHandler, InputError, UsageError, stop
 from hmmocr.files import PathLike, check_output
 from hmmocr.formats.database import FileNames
-from hmmocr.formats.index_file import IndexFile, Source
+from hmmocr.formats.index_file import IndexFile
 from hmmocr.formats.index_lines import StoredLine
+from hmmocr.formats.index_writer import IndexWriter, Source
 from hmmocr.formats.inputs import Data, iter_pages
 from hmmocr.legibility import Legibility
 from hmmocr.line_writing import finder_for
@@ -66,9 +67,9 @@ def index(
     spotter.model.check_device(device, is_here=scheduler is None)
     if not Path(out).exists():
         named = FileNames(Path(out)).stored(Path(model)) if isinstance(model, str | os.PathLike) else None
-        IndexFile.create(out, {"model": loaded.digest, "model_file": named, "alphabet": spotter.alphabet})
+        IndexWriter.create(out, {"model": loaded.digest, "model_file": named, "alphabet": spotter.alphabet})
     options = f"{language} {finder.kind} {sorted(finder.regions)}"
-    with IndexFile(out, writes=True) as file, closing(Additions(file, on_page)) as additions:
+    with IndexWriter(out) as file, closing(Additions(file, on_page)) as additions:
         results = PageMap(jobs, on_error, scheduler, device)(
             partial(_spot, spotter, finder, device, options),
             additions.changed(iter_pages(data, on_error), options),
@@ -107,7 +108,7 @@ def _spot(
 class Additions:
     """The pages on their way into an index."""
 
-    def __init__(self, file: IndexFile, on_page: Callable[[Page, bool], None]) -> None:
+    def __init__(self, file: IndexWriter, on_page: Callable[[Page, bool], None]) -> None:
         self.file, self.on_page, self.counts = file, on_page, Counter[bool]()
         self._due = time.monotonic() + SAVE_SECONDS
         self.sources: dict[int, Source] = {}

@@ -8,6 +8,7 @@ from hmmocr.files import PathLike, Paths, check_output, paths_of
 from hmmocr.formats.database import FileNames
 from hmmocr.formats.folders import listing
 from hmmocr.formats.index_file import IndexFile
+from hmmocr.formats.index_writer import IndexWriter
 from hmmocr.progress import Progress, silent
 
 SUFFIX = ".index"
@@ -24,8 +25,8 @@ def merge(indexes: Paths, out: PathLike, *, progress: Progress = silent) -> dict
         raise UsageError("Give the indexes to merge.")
     facts = [_facts(own, Path(out)) for own in paths]  # which also checks them all first
     if not Path(out).exists():
-        IndexFile.create(out, facts[0])
-    with IndexFile(out, writes=True) as merged:
+        IndexWriter.create(out, facts[0])
+    with IndexWriter(out) as merged:
         for done, (path, own) in enumerate(zip(paths, facts, strict=True)):
             progress(f"Merging {path.name}", done / len(paths))
             if own["model"] != merged.facts["model"]:

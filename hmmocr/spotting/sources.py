@@ -2,19 +2,17 @@
 
 import hashlib
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
 
 from hmmocr.document import Page
 from hmmocr.errors import InputError
 from hmmocr.files import READ_ERRORS
 from hmmocr.formats.database import storable
-from hmmocr.formats.folders import on_disk
-from hmmocr.formats.index_file import IndexFile, Source, place_of
+from hmmocr.formats.folders import content_digest, on_disk
+from hmmocr.formats.index_writer import IndexWriter, Source, place_of
 from hmmocr.image.loading import load_grey
 
 
-def source_of(page: Page, file: IndexFile, options: str) -> tuple[Source, Source | None]:
+def source_of(page: Page, file: IndexWriter, options: str) -> tuple[Source, Source | None]:
     """A page's as it is, and as the index has it.
 
     Its image is hashed here only if the index has it with another size or date. A new one is left to its worker.
@@ -37,23 +35,13 @@ def source_of(page: Page, file: IndexFile, options: str) -> tuple[Source, Source
 
 def with_digest(source: Source, page: Page, options: str) -> Source:
     with suppress(*READ_ERRORS, KeyError, ValueError):  # reading will say what is wrong
-        if not source.digest and (image := page.file) is not None:
-            if isinstance(image, Path):
-                content = _file_digest(image, image.stat().st_mtime_ns)
-            else:
-                content = str(image.root.getinfo(image.at).CRC)
-            return source._replace(digest=_digest(f"{content} {_outlines(page, options)}"))
+        if not source.digest and page.file is not None:
+            return source._replace(digest=_digest(f"{content_digest(page.file)} {_outlines(page, options)}"))
     return source
 
 
 def _outlines(page: Page, options: str) -> str:
     return f"{options} {[(line.id, line.polygon, line.baseline) for line in page.lines]} {page.regions}"
-
-
-@lru_cache(1)  # the pages of one PDF come in a row
-def _file_digest(path: Path, modified_ns: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _digest(text: str) -> str:

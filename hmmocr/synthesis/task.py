@@ -1,6 +1,8 @@
 """From plain text to a folder of lines that training can use."""
 
 import math
+import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
@@ -22,6 +24,7 @@ from hmmocr.text.tokens import SPACE, clean
 
 LINE_CHARACTERS = 60
 MAX_WORD = 200
+_OWN_NAME = re.compile(r"synth-\d{6,}(-[0-9a-f]{8})?\.png")
 
 
 def synth(
@@ -56,15 +59,20 @@ def synth(
         rng, own = np.random.default_rng([seed, number]), texts[number]
         typeface = next(typefaces[at] for at in rng.permutation(len(typefaces)) if typefaces[at].draws(own))
         image = write_line(own.split()[:: -1 if runs_right_to_left([own]) else 1], typeface, rng)
-        with replacing(Path(out, name := f"synth-{number:06}.png"), binary=True) as file:
+        # An earlier manifest stays true until it is replaced, since another text gets another name.
+        with replacing(Path(out, name := f"synth-{number:06}-{zlib.crc32(own.encode()):08x}.png"), binary=True) as file:
             image.save(file, "PNG", compress_level=1)
         return f"{name}\t{own}\t{typeface.name}\n"
 
+    stale = {own.name for own in Path(out).glob("synth-*.png") if _OWN_NAME.fullmatch(own.name)}
     with Workers(jobs) as workers, replacing(manifest) as file:
         file.write("image\ttext\tgroup\n")
         for done, row in enumerate(workers.each(write, range(len(texts)))):
             progress("Writing", done / len(texts))
             file.write(row)
+            stale.discard(row.partition("\t")[0])
+    for name in stale:
+        Path(out, name).unlink(missing_ok=True)
     return manifest
 
 

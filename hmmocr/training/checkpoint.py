@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hmmocr import __version__
+from hmmocr.emissions.cnn import CnnEmissions
 from hmmocr.errors import InputError
 from hmmocr.formats.model_file import load_record
 from hmmocr.hmm.topology import Topology
@@ -30,6 +31,8 @@ class Checkpoint:
     done: float
     """The share of the schedule."""
     rate_scale: float
+    blind: CnnEmissions | None
+    left_out: tuple[str, ...]
 
 
 def fingerprint(job: Job) -> str:

@@ -68,6 +68,8 @@ class HybridTrainer:
         )
         self.learner = Learner(self.plan, self.topology.n_states, job.settings, self.steps)
         self.done, self.rate_scale, self.has_resumed = 0.0, 1.0, checkpoint is not None
+        self.blind: CnnEmissions | None = None
+        """The network as it was before it saw the held-back lines, so that they can tune the search."""
         self.lone_words: list[Aligned] = []
         self.lesson: tuple[Tape, BatchTrellis, BatchTrellis] | None = None
         if checkpoint is None:
@@ -91,7 +93,10 @@ class HybridTrainer:
         return self.job.start is not None and self.job.start.is_familiar
 
     def model(self) -> OpticalModel:
-        return OpticalModel(self.topology, CnnEmissions(self.learner.network(), self.log_prior, self.learner.features))
+        return OpticalModel(self.topology, self._emissions())
+
+    def _emissions(self) -> CnnEmissions:
+        return CnnEmissions(self.learner.network(), self.log_prior, self.learner.features)
 
     def segmentations(self, otherwise: Sequence[Segmentation]) -> list[Segmentation]:
         return [
@@ -114,6 +119,8 @@ class HybridTrainer:
             if not math.isfinite(loss):
                 self._roll_back()
                 continue
+            if self.stage == self.all_lines_from:
+                self.blind = self._emissions()
             self.last_good = self._checkpoint()
             if self.job.checkpoint is not None:
                 save_record(self.last_good, self.job.checkpoint)
@@ -225,6 +232,7 @@ class HybridTrainer:
         return Checkpoint(
             self.fingerprint, self.plan.network, self.topology, paths, self.log_prior,
             parameters, averaged, adam_moments, norm_moments, learner.step, self.done, self.rate_scale,
+            self.blind, tuple(sorted(self.job.left_out.labels)),
         )  # fmt: skip
 
     def _restore(self, checkpoint: Checkpoint) -> None:
@@ -235,7 +243,8 @@ class HybridTrainer:
         learner.norm_moments[...] = xp.asarray(checkpoint.norm_moments)
         learner.step, self.done, self.rate_scale = checkpoint.step, checkpoint.done, checkpoint.rate_scale
         self.paths, self.log_prior = np.split(checkpoint.paths, self.first_frames[:-1]), checkpoint.log_prior
-        self.last_good = checkpoint
+        self.last_good, self.blind = checkpoint, checkpoint.blind
+        self.job.left_out.labels.update(checkpoint.left_out)
         self._choose_lines()
 
     def _roll_back(self) -> None:

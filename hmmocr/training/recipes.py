@@ -42,9 +42,11 @@ def gmm_recipe(job: Job, progress: Progress) -> Iterator[OpticalModel]:
 
 def cnn_recipe(job: Job, progress: Progress) -> Iterator[OpticalModel]:
     trainer = _hybrid_trainer(job, HELD_BACK_STAGES, progress)
-    for until_stage in HELD_BACK_STAGES, N_STAGES:
-        trainer.run(until_stage, part(progress, BOOTSTRAP_SHARE, 1))
-        yield trainer.model()
+    trainer.run(HELD_BACK_STAGES, shown := part(progress, BOOTSTRAP_SHARE, 1))
+    assert trainer.blind is not None
+    yield OpticalModel(trainer.topology, trainer.blind)
+    trainer.run(N_STAGES, shown)
+    yield trainer.model()
 
 
 def tandem_recipe(job: Job, progress: Progress) -> Iterator[OpticalModel]:

@@ -126,3 +126,20 @@ def test_spotting_is_scored_from_hits_or_from_a_model(truth, run, gmm, unseen):
     assert (facts["map"], facts["global_ap"], facts["queries"]) == (75, pytest.approx(100 * (1 / 3 + 2 / 4) / 2), 2)
     assert "data:image/svg" in truth.with_name("report.html").read_text()
     assert hmmocr.evaluate_spotting(unseen, ["the", "captain", "harbour", "sold"], model=gmm).map > 90
+
+
+def test_keywords_count_only_in_the_regions_that_are_asked_for(tmp_path):
+    lines = tuple(hmmocr.Line("the fort", id=own, region=own) for own in "ab")
+    page = hmmocr.Page("p.png", tmp_path / "p.png", lines, regions=tuple(hmmocr.Region(own, kind=own) for own in "ab"))
+    (hits := tmp_path / "hits.tsv").write_text("query\timage\tscore\tline\nfort\tp.png\t0.9\ta\nfort\tp.png\t1\tc\n")
+    with pytest.raises(hmmocr.InputError, match='no line "c"'):
+        hmmocr.evaluate_spotting(page, ["fort"], hits=hits)
+    hits.write_text(hits.read_text().replace("\t1\tc", "\t0.1\tb"))
+    assert hmmocr.evaluate_spotting(page, ["fort"], hits=hits, regions="b").map == 100
+    hits.write_text(hits.read_text().replace("\t0.1\tb", "\t0.1\ta"))
+    assert [hmmocr.evaluate_spotting(page, ["fort"], hits=hits, regions=own).map for own in ((), "a")] == [50, 100]
+
+
+def test_a_misspelt_option_is_refused(unseen):
+    with pytest.raises(hmmocr.UsageError, match="ignore_cas is no option"):
+        hmmocr.evaluate(unseen, hypotheses=unseen, ignore_cas=True)

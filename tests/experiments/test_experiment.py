@@ -64,3 +64,15 @@ def test_a_wrong_plan_is_refused_before_any_training(plan, old, new, cause):
     with pytest.raises(hmmocr.HmmocrError, match=cause):
         hmmocr.experiment(plan)
     assert not plan.with_name("plan-results").exists()
+
+
+def test_the_members_of_a_vote_keep_their_own_lexicons_and_outside_text_is_named(plan):
+    plan.with_name("words.txt").write_text("the\n")
+    plan.with_name("more.txt").write_text("the harbour\n")
+    plan.write_text(
+        PLAN.replace("mixtures = 1", 'mixtures = 1\nlexicon = "words.txt"\nlm_text = "more.txt"').replace(
+            "lm_order = 0", "beam = 8"
+        )
+    )
+    first, _, retuned, vote = hmmocr.experiment(plan).systems
+    assert min(first.rates.cer, vote.rates.cer) > 60 > retuned.rates.cer and "more.txt" in retuned.facts["LM"]

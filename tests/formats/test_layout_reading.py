@@ -204,3 +204,14 @@ def test_an_image_past_the_limit_is_refused_before_it_is_decoded(tmp_path, side,
     Image.new("1", (side, side)).save(file := io.BytesIO(), "PNG", compress_level=1)
     with pytest.raises(hmmocr.InputError, match=cause):
         load_grey(hmmocr.read(save(tmp_path, {"a.png": file.getvalue()[:200]}))[0])
+
+
+def test_alto_blocks_follow_idnext_and_page_lines_their_index(tmp_path):
+    blocks = "".join(
+        f'<TextBlock ID="{id}" IDNEXT="{after}"><TextLine ID="l{id}"/></TextBlock>'
+        for id, after in ("ba", "cb", "ax", "dd")
+    )
+    (tmp_path / "chained.xml").write_text(f"<alto><Layout><Page>{blocks}</Page></Layout></alto>")
+    lines = "".join(f'<TextLine id="l{own}" index="{own}"/>' for own in (10, 9, 0))
+    (tmp_path / "indexed.xml").write_text(f"<PcGts><Page><TextRegion>{lines}</TextRegion></Page></PcGts>")
+    assert [[own.id[1:] for own in page.lines] for page in hmmocr.read(tmp_path)] == [list("cbad"), ["0", "9", "10"]]

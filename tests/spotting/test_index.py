@@ -83,10 +83,10 @@ def test_it_can_be_searched_while_it_grows(scans, gmm, tmp_path, monkeypatch):
 DIE_IN_THE_FOURTH_SAVE = """
 import os, signal
 from hmmocr.cli.app import main
-from hmmocr.formats.index_file import IndexFile
+from hmmocr.formats.index_writer import IndexWriter
 from hmmocr.spotting import indexing
-indexing.SAVE_SECONDS, finish = 0, [IndexFile._list_terms] * 3
-IndexFile._list_terms = lambda *own: finish.pop()(*own) if finish else os.kill(os.getpid(), signal.SIGKILL)
+indexing.SAVE_SECONDS, finish = 0, [IndexWriter._list_terms] * 3
+IndexWriter._list_terms = lambda *own: finish.pop()(*own) if finish else os.kill(os.getpid(), signal.SIGKILL)
 main()
 """
 

@@ -28,3 +28,16 @@ def test_letters_that_no_font_has_are_named_and_earlier_lines_are_kept(text, tmp
         hmmocr.synth(text, tmp_path / "out")
     with pytest.raises(hmmocr.InputError, match="not a font"):
         hmmocr.synth(text, tmp_path / "other", fonts=text)
+
+
+def test_an_earlier_set_stays_true_until_a_new_one_is_whole(text, tmp_path):
+    def interrupt(step, done):
+        raise KeyboardInterrupt
+
+    manifest = hmmocr.synth(text, out := tmp_path / "out")
+    before = {own.image: own.image.read_bytes() for own in hmmocr.read(manifest)}
+    text.write_text("another text")
+    with pytest.raises(KeyboardInterrupt):
+        hmmocr.synth(text, out, overwrite=True, progress=interrupt)
+    assert {own.image: own.image.read_bytes() for own in hmmocr.read(out / "lines.tsv")} == before
+    assert [own.image for own in hmmocr.read(hmmocr.synth(text, out, overwrite=True))] == list(out.glob("*.png"))

@@ -134,6 +134,18 @@ def test_an_interrupted_run_resumes_to_the_same_model(lines, tmp_path):
     assert float(whole[-1][2]) < float(next(row for row in whole if row[0] == "cross-entropy")[2])
 
 
+def test_a_run_that_resumes_late_is_still_tuned_on_lines_that_it_had_not_seen(lines, tmp_path):
+    def interrupt(step, done):
+        if done > 0.9:
+            raise KeyboardInterrupt
+
+    train_anew(lines, tmp_path / "whole", passes=2)
+    with pytest.raises(KeyboardInterrupt):
+        train_anew(lines, tmp_path / "resumed", passes=2, progress=interrupt)
+    assert train_anew(lines, tmp_path / "resumed", passes=2).provenance["tuned_on"] == "held-back lines"
+    assert (tmp_path / "resumed").read_bytes() == (tmp_path / "whole").read_bytes()
+
+
 def test_the_checkpoint_of_another_run_is_not_used(lines, tmp_path, caplog):
     def interrupt(step, done):
         if done > 0.3:
