@@ -66,7 +66,9 @@ CASES = [
     ("a transcript of 100,000 characters", "train -o model", "e.png", lambda path: with_text(path, 10**5)),
     ("one of a gigabyte, in a ZIP file", "align", "f.zip", lambda path: endless(path, "a.gt.txt")),
     ("an XML file of a gigabyte, in a ZIP file", "recognize", "g.zip", lambda path: endless(path, "a.xml")),
-    ("a page of 100,000 lines", "recognize", "h.xml", lambda path: lines_of(path, 10**5)),
+    ("a page of 1,000 lines", "recognize", "h.xml", lambda path: lines_of(path, 1000)),
+    ("one of 10,000 full lines", "recognize", "h.xml", lambda path: lines_of(path, 10**4)),
+    ("one of 100,000", "recognize", "h.xml", lambda path: lines_of(path, 10**5)),
     (
         "a polygon of 500,000 points",
         "recognize",

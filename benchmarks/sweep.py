@@ -14,6 +14,7 @@ import time
 from measuring import CACHE, HMMOCR, run, use_one_core
 
 use_one_core()
+import typer
 from sweep_inputs import MODELS, SIZES, make_inputs
 
 from hmmocr import model
@@ -31,7 +32,7 @@ CASES = [
     "recognize arabic.tsv -m ../arabic",
     "recognize letters.tsv -m ../letters",
     "recognize scans -o out/ --format alto",
-    *(f"recognize layouts -m ../cnn -o out/ --format {own}" for own in FORMATS),
+    *(f"recognize layouts -o out/ --format {own}" for own in FORMATS),
     "recognize arabic.tsv -m ../arabic -o out.pdf",
     "align lines.tsv -m ../cnn",
     "align arabic.tsv -m ../arabic",
@@ -58,7 +59,7 @@ CASES = [
     "train lines.tsv -o out.model --passes 2",
     "experiment plan.toml -o out/",
 ]
-inside = 0.0
+command, inside = typer.main.get_command(app), 0.0
 
 
 def timed(function):
@@ -83,7 +84,7 @@ def in_python(case):
     clear()
     before, start = inside, time.process_time()
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        app(case.split(), standalone_mode=False)
+        command(case.split(), standalone_mode=False)
     return (seconds := time.process_time() - start), 1 - (inside - before) / seconds
 
 

@@ -23,7 +23,7 @@ def make_inputs(folder):
     """Models learn from other lines of the hand that they then read."""
     pool = hmmocr.read(SHARED / "data/pool/lectaurep-bronod/lines.tsv")
     lines, training = pool[:N_LINES], pool[N_LINES:]
-    pages = hmmocr.read(SHARED / "data/samples/transkribus")
+    pages = hmmocr.read(SHARED / "data/samples/transkribus")[:2]
     letters = hmmocr.read(manifest("hhd", "test"))
     scripts = {"lines": lines, "arabic": hmmocr.read(manifest("khatt", "test")), "letters": letters[::4]}
     write_manifest(folder / "training.tsv", training, 1)

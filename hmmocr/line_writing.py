@@ -18,6 +18,8 @@ from hmmocr.model import Model
 from hmmocr.page_lines import LineFinder
 from hmmocr.progress import log
 
+MAX_PAGE_COLUMNS = 1_000_000  # the scores of all its lines are held at once
+
 
 class Found(NamedTuple):
     cut: Cut
@@ -45,6 +47,7 @@ def measure_page(model: Model, finder: LineFinder, page: Page) -> MeasuredPage |
     except InputError as error:
         return error
     found: list[Found | float] = []
+    room = MAX_PAGE_COLUMNS
     for line, cut in zip(page.lines, cuts, strict=True):
         cut = cut and cut.facing(model.script.right_to_left)
         writing = cut and find_writing(cut.grey, model.settings.normalize)
@@ -53,8 +56,10 @@ def measure_page(model: Model, finder: LineFinder, page: Page) -> MeasuredPage |
             found.append(0.0)
         elif writing is None:
             found.append(1.0)
-        elif writing.n_columns(model.widths.guess(WidthCues.of(writing))) > MAX_COLUMNS:
+        elif (n_columns := writing.n_columns(model.widths.guess(WidthCues.of(writing)))) > MAX_COLUMNS:
             return InputError(f"{page.label_of(line)} is too long for one line. Cut it into shorter ones.")
+        elif (room := room - n_columns) < 0:
+            return InputError(f"{page.label} has too much writing for one page. Cut it into smaller ones.")
         else:
             found.append(Found(cut, writing, page.size or (0, 0)))
     return MeasuredPage(page, found)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hmmocr.document import Frame, Page
-from hmmocr.errors import UsageError
+from hmmocr.errors import InputError, UsageError
 from hmmocr.image.cutting import Cut, cut_line
-from hmmocr.image.loading import load_grey
+from hmmocr.image.loading import MAX_PIXELS, load_grey
 from hmmocr.image.polarity import with_dark_writing
 from hmmocr.parallel import batched
 from hmmocr.progress import log
@@ -69,7 +69,12 @@ class LineFinder:
                 return whole
             page = replace(page, lines=found.lines, regions=found.regions)
         page = self._chosen(page)
-        return CutPage(page, [cut_line(scan, own) if own.polygon else None for own in page.lines if with_images])
+        cuts, n_pixels = [], 0
+        for line in page.lines if with_images else ():
+            cuts.append(cut := cut_line(scan, line) if line.polygon else None)
+            if (n_pixels := n_pixels + (cut.grey.size if cut else 0)) > MAX_PIXELS:
+                raise InputError(f"{page.label} has lines of over {MAX_PIXELS:,} pixels in all. Do they overlap?")
+        return CutPage(page, cuts)
 
     def _chosen(self, page: Page) -> Page:
         chosen = page.only(self.regions)

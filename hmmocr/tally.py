@@ -40,13 +40,13 @@ class Tally:
         self.counts = self.counts._replace(**{kind: getattr(self.counts, kind) + 1})
         if self.progress is silent or self._counter is None:
             return
-        if self._counter.ident is None and time.monotonic() > self._started + SHORT_SECONDS:
-            self._counter.start()
         n_tried = self.counts.done + self.counts.failed  # skipped pages say nothing about the pace
         if self._total:
             self.progress(self.step, n_tried / max(1, n_tried, self._total - self.counts.unchanged))
         elif self._counter.ident is not None:
             self.progress(f"{self.step}, page {sum(self.counts):,}", 0)
+        elif time.monotonic() > self._started + SHORT_SECONDS:
+            self._counter.start()
 
     def counted(self, data: Data, on_error: ErrorHandler) -> Iterator[Page]:
         self.count(data)

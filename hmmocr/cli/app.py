@@ -43,7 +43,15 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(prog_name="hmmocr")
+        try:
+            app(prog_name="hmmocr")
+        finally:
+            sys.stdout.flush()
     except HmmocrError as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:  # such as a full disk behind standard output
+        if not isinstance(error, BrokenPipeError):
+            print(f"{error.filename or 'The output'} cannot be used: {error.strerror or error}.", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
+        sys.exit(1)

@@ -1,5 +1,6 @@
 """Workers on other machines. A function goes to each of them once, and its items follow one by one."""
 
+import asyncio
 import logging
 import math
 import os
@@ -44,6 +45,7 @@ class Cluster(Workers):
 
     def __enter__(self) -> Self:
         with ExitStack() as exits:
+            exits.callback(self._executor.shutdown)
             self._client = self._connected(exits)
             self._check_versions()
             self._client.run_on_scheduler(_orphan_remover())
@@ -52,15 +54,16 @@ class Cluster(Workers):
         return self
 
     def _connected(self, exits: ExitStack) -> Any:
-        logger = logging.getLogger("distributed")  # it would print what we report, with tracebacks
-        exits.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL + 1)
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):  # they would repeat our messages
+            exits.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         try:
+            self._executor.submit(asyncio.run, _greet(self.address)).result()  # the caller's thread may have a loop
             client = distributed.Client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (ValueError, OverflowError) as error:
             raise UsageError(f"{self.address} is no scheduler's address, such as tcp://node1:8786: {error}.") from None
         except Exception as error:  # what answers at a wrong address may say anything
-            cause = str(error.__cause__ or "").rpartition(": ")[2] or "no answer"
+            cause = str(error.__cause__ or error).rpartition(": ")[2].rstrip(".") or "no scheduler answers there"
             raise HmmocrError(f"The scheduler {self.address} cannot be reached: {cause}.") from None
         exits.callback(self._close, client)
         return client
@@ -143,6 +146,13 @@ class Cluster(Workers):
     def _wait(self, futures: Iterable[Future[Any]]) -> None:
         while wait(futures, COUNT_SECONDS).not_done:
             self._count_workers()
+
+
+async def _greet(address: str) -> None:
+    """Dask's client would wait for ever on a port that speaks another protocol, such as the dashboard's."""
+    options = distributed.Security().get_connection_args("client")
+    greeting = distributed.comm.connect(address, timeout=CONNECT_SECONDS - 1, **options)
+    await (await asyncio.wait_for(greeting, CONNECT_SECONDS)).close()
 
 
 def _standard(future: Any) -> Future[Any]:

@@ -67,8 +67,8 @@ def serve(app: FastAPI, port: int, announce: Callable[[str], None], host: str | 
     With a `host` anyone who reaches it is answered. Without, the address is local and holds a secret.
     """
     try:
-        family, *_, address = socket.getaddrinfo(host or HOST, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address[:2], family=family, backlog=MAX_CONNECTIONS)
+        family, *_, address = socket.getaddrinfo(host or HOST, None, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server((address[0], port), family=family, backlog=MAX_CONNECTIONS)
     except (OSError, OverflowError, UnicodeError) as error:
         where = f"Port {port}" + (f" of {host}" if host else "")
         raise HmmocrError(f"{where} cannot be used: {error}. Choose another with --port or --host.") from None

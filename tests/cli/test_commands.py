@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +93,12 @@ def test_ctrl_c_keeps_the_previous_model(corpus, tmp_path, sent):
         process.send_signal(sent)
         assert process.stderr.read().strip().endswith("Interrupted.")
     assert process.returncode == 130 and (tmp_path / "model").read_text() == "previous"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no device that is always full")
+def test_a_full_disk_behind_standard_output_gives_a_message():
+    with open("/dev/full", "w") as full:
+        result = subprocess.run(
+            [sys.executable, "-m", "hmmocr", "info"], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert (result.returncode, result.stderr) == (1, "The output cannot be used: No space left on device.\n")

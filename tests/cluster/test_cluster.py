@@ -130,3 +130,18 @@ def test_a_scheduler_that_is_not_there_is_named(archive, gmm_path, run):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         result = run("recognize", archive, "-m", gmm_path, "--scheduler", address)
     assert result.returncode == 1 and f"{address} cannot be reached" in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "nonsense://127.0.0.1:1"])
+def test_what_is_no_address_is_wrong_usage(address, archive, gmm):
+    with pytest.raises(hmmocr.UsageError, match="no scheduler's address"):
+        hmmocr.recognize(archive, gmm, scheduler=address)
+
+
+def test_a_port_that_says_nothing_is_given_up(archive, gmm, monkeypatch):
+    monkeypatch.setattr("hmmocr.cluster.client.CONNECT_SECONDS", 1.2)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        pytest.raises(hmmocr.HmmocrError, match="no scheduler answers"),
+    ):
+        hmmocr.recognize(archive, gmm, scheduler=f"127.0.0.1:{silent.getsockname()[1]}")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import PureWindowsPath
 
 import numpy as np
@@ -20,6 +21,7 @@ from hmmocr.image.outlines import completed
 
 DIALECTS: dict[str, type[Dialect]] = {"alto": Alto, "PcGts": PageXml}
 ASPECT_TOLERANCE = 0.03
+MAX_LINES = 10_000
 
 
 class NoLayout(InputError):
@@ -40,6 +42,8 @@ class LayoutFile:
         root = parse_head(path, DIALECTS) if only_head else parse(self.content, path)
         if name_of(root) not in DIALECTS:
             raise NoLayout(f"{path} is neither ALTO nor PAGE: its root element is {name_of(root)}.")
+        if next(islice(root.iter("{*}TextLine"), MAX_LINES, None), None) is not None:
+            raise InputError(f"{path} has over {MAX_LINES:,} lines, which is the limit for a page.")
         try:
             self.document = DIALECTS[name_of(root)](root)
             size = self.document.size()

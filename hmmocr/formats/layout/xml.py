@@ -69,7 +69,7 @@ def _well_formed(name: object) -> Iterator[None]:
     try:
         yield
     except etree.XMLSyntaxError as error:
-        cause = re.sub(r", line \d+, column \d+.*", "", error.msg or "", flags=re.S).strip()
+        cause = re.sub(r", (line \d+, column \d+|use XML_PARSE_HUGE).*", "", error.msg or "", flags=re.S).strip()
         raise InputError(f"{name}, line {error.lineno or 1}: this is not well-formed XML: {cause}.") from None
 
 
