@@ -1,10 +1,12 @@
-"""How many workers one command and one scheduler can feed: python benchmarks/feeding.py
+"""How many workers one command and one scheduler can feed: python benchmarks/feeding.py [INDEX]
 
-A task only sleeps for a page's time, and returns the real result of a page. All else is the real command. Its CPU time
+With the path of a large index, it also adds to a copy of that. A task only sleeps for a page's time, and returns the real result of a page. All else is the real command. Its CPU time
 and the scheduler's are measured apart, since here they share two cores with the workers.
 """
 
 import pickle
+import shutil
+import sqlite3
 import sys
 import tempfile
 import time
@@ -19,7 +21,7 @@ import hmmocr
 from hmmocr import recognition
 from hmmocr.spotting import indexing
 
-PAGE_SECONDS, THREADS, RUN_SECONDS = 0.7, (16, 32, 64, 128), 12
+PAGE_SECONDS, THREADS, RUN_SECONDS = 0.7, (16, 64, 128, 256), 10
 MODEL, RESULTS = CACHE / "peraire-cnn.hmmocr", CACHE / "feeding.pickle"
 
 
@@ -59,7 +61,7 @@ def measure(cluster, n_threads, command, out, **options):
     def note(step, done):
         times.append((time.perf_counter(), time.process_time(), sum(scheduler.cpu_times()[:2])))
 
-    n_pages = int(min(n_threads / PAGE_SECONDS, 100) * RUN_SECONDS) + 3 * n_threads
+    n_pages = int(min(n_threads / PAGE_SECONDS, 200 if command == "index" else 50) * RUN_SECONDS) + 3 * n_threads
     scans = linked_scans(cluster.folder / f"scans-{out}", n_pages)
     hmmocr.run(command, scans, cluster.folder / out, model=MODEL, scheduler=cluster.address, progress=note, **options)
     steady = times[n_threads : -n_threads or None]
@@ -88,4 +90,11 @@ if __name__ == "__main__":
                 dask.add_worker("--nthreads", str(n_threads // 2), "--no-nanny", "--preload", preload)
             dask.wait_for(2)
             measure(dask, n_threads, "index", f"index-{n_threads}")
-            measure(dask, n_threads, "recognize", f"alto-{n_threads}", format="alto")
+            if n_threads == 128 and sys.argv[1:]:
+                grown = shutil.copy(sys.argv[1], dask.folder / "large-index-128")
+                with sqlite3.connect(grown) as database:
+                    database.execute("UPDATE facts SET value = ? WHERE name = 'model'", [f'"{hmmocr.load(MODEL).digest}"'])
+                database.close()
+                measure(dask, n_threads, "index", grown.name)
+            if n_threads <= 64:
+                measure(dask, n_threads, "recognize", f"alto-{n_threads}", format="alto")

@@ -21,6 +21,7 @@ def test_the_shipped_model_reads_the_example_page():
         ("align_edition", "harbour", "page.xml"),
         ("search_collection", "see the bridge", "hits.html"),
         ("compare_with_baseline", "CTC with our LM  CER  0.00", "report.html"),
+        ("draw_result", "", "result.jpg"),
         ("plot_line", "", "line.png"),
     ],
 )

@@ -10,6 +10,7 @@ DOCS = Path(__file__).parents[1] / "docs"
     ("page", "written"),
     [
         ("usage.md", "readings.tsv"),
+        ("collections.md", "readings/lines/test-000.txt"),
         ("language.md", "words.arpa"),
         ("alignment.md", "sure.jsonl"),
         ("search.md", "hits.html"),

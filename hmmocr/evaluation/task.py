@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 READING_OPTIONS = {
     *("language", "lm", "lexicon", "lm_weight", "insertion_bonus", "reject", "n_best", "lattices"),
-    *("kind", "device", "jobs", "scheduler"),
+    *("kind", "device", "jobs"),
 }
 
 

@@ -109,12 +109,17 @@ class Ledger:
             append_line(claim.folder.path / NAME, json.dumps(entry))
             claim.folder.entries[entry.file.casefold()] = entry
 
-    def made(self, path: FilePath, *, even_if_edited: bool = False) -> bool:
+    def made(self, path: FilePath) -> bool:
         """Whether the file is a result of this command, and so no input."""
         if not (self.command and isinstance(path, Path)) or (within := self._within(path.parent)) is None:
             return False
         entry = self._folder(within).entries.get(path.name.casefold())
-        return bool(entry and entry.command == self.command and (even_if_edited or entry.size in (BEGUN, _size(path))))
+        return entry is not None and entry.command == self.command
+
+    def may_replace(self, claim: Claim) -> bool:
+        """Whether its file is as this command left it, and is not now the input."""
+        old, new = claim.folder.entries.get(claim.entry.file.casefold()), claim.entry
+        return bool(old and new.command and old.command == new.command and old.size in (BEGUN, _size(claim.path)))
 
     def _folder_within(self, folder: Path) -> str | None:
         folder, top = folder.resolve(), self.top.resolve()

@@ -80,7 +80,7 @@ def write_each(
     """A file for each page, in the tree of the input. Yields those that are written."""
 
     def begun(claim: Claim, page: Page) -> Path:
-        if not ledger.made(claim.path):
+        if not ledger.may_replace(claim):
             destination.checked(claim.path, page)
         ledger.record(claim, is_whole=False)
         return claim.path

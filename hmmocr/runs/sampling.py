@@ -93,6 +93,8 @@ def sample(
     avoids = Ledger(Path(out), "", command).made if out is not None and is_folder(out) else None
     total, chosen = _drawn(unopened_pages(data, on_error, avoids), n_pages, seed)
     pages, errors = [page for own in chosen for page in own()], list[InputError]()
+    if not pages:
+        raise InputError("There is no page to sample.")
     if command == "index" and out is not None and Path(out).exists():
         options["model"] = _model_of_index(out, options.get("model"))
     plan = (

@@ -109,8 +109,10 @@ class _Run:
     def _write_tree(self, plan: Plan, out: Path, destination: Destination) -> None:
         new_ledger = partial(Ledger, out, SUFFIXES[plan.form], self.command, plan.recipe())
         ledger, counters = new_ledger(), new_ledger()  # the second is for the thread that counts
-        made = partial(Ledger.made, even_if_edited=not destination.overwrite)
-        pages = self._pages(partial(made, ledger), partial(made, counters))
+        if destination.overwrite and any(own.is_relative_to(out.resolve()) for own in destination.folders):
+            pages = self._pages(None)  # earlier results are read again, in place
+        else:
+            pages = self._pages(ledger.made, counters.made)
         runs: Iterable[list[Page]] = group_runs(pages)  # whose lines are read together
         if plan.is_joint:
             runs = [together := list(pages)]

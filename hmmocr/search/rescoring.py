@@ -39,7 +39,7 @@ class KenlmRescorer:
         try:
             import kenlm
         except ImportError:
-            raise HmmocrError(f'{path} is a KenLM binary model. Install "hmmocr[kenlm]", or give its ARPA.') from None
+            raise HmmocrError(f"{path} is a KenLM binary model. Install the extra kenlm, or give its ARPA.") from None
         try:
             self.lm, self.new_state = kenlm.Model(os.fspath(path)), kenlm.State
         except OSError:

@@ -10,7 +10,7 @@ CONTEXTS = {
     1: ["http://iiif.io/api/presentation/2/context.json", "http://iiif.io/api/search/1/context.json"],
     2: "http://iiif.io/api/search/2/context.json",
 }
-MOTIVATIONS = {1: "painting", 2: "supplementing"}  # what each version's Presentation API calls a transcription
+MOTIVATIONS = {1: ["painting"], 2: ["supplementing", "painting"]}  # what a transcription is called; the usual first
 PAGE_HITS = 100
 
 Json = dict[str, Any]
@@ -26,6 +26,7 @@ class ResultPage(NamedTuple):
     has_next: bool
     total: int | None
     ignored: list[str]
+    motivation: str
 
     @property
     def is_paged(self) -> bool:
@@ -40,6 +41,11 @@ class ResultPage(NamedTuple):
         }
 
 
+def motivation_for(version: int, asked: str) -> str:
+    """Empty if transcriptions are not asked for."""
+    return next((own for own in MOTIVATIONS[version] if own in (asked.split() or [own])), "")
+
+
 def reply(version: int, page: ResultPage) -> Json:
     return {"@context": CONTEXTS[version]} | (_first_version if version == 1 else _second_version)(page)
 
@@ -52,7 +58,7 @@ def _second_version(page: ResultPage) -> Json:
         {
             "id": id,
             "type": "Annotation",
-            "motivation": MOTIVATIONS[2],
+            "motivation": page.motivation,
             "body": {"type": "TextualBody", "value": own.match, "format": "text/plain"},
             "target": target
             if not own.record.manifest
@@ -96,7 +102,7 @@ def _first_version(page: ResultPage) -> Json:
         {
             "@id": id,
             "@type": "oa:Annotation",
-            "motivation": f"sc:{MOTIVATIONS[1]}",
+            "motivation": f"sc:{page.motivation}",
             "resource": {"@type": "cnt:ContentAsText", "chars": own.match},
             "on": target
             if not own.record.manifest

@@ -69,18 +69,16 @@ def search_app(service: Service, url: str | None = None) -> FastAPI:
 
         def answer() -> Response:
             start, total, found = iiif.PAGE_HITS * (page - 1), None, list[Served]()
-            is_wanted = not motivation.split() or not {"painting", iiif.MOTIVATIONS[version]}.isdisjoint(
-                motivation.split()
-            )
-            if is_wanted and q.strip():
+            wanted = iiif.motivation_for(version, motivation)
+            if wanted and q.strip():
                 found = service.hits(q, Looseness(True, True), MOST_IIIF_HITS, threshold, within)
                 total, found = len(found), found[start:]
-            elif is_wanted:
+            elif wanted:
                 found = service.lines(start, iiif.PAGE_HITS + 1, within)
             ignored = [name for name in given if name not in (*IIIF_PARAMETERS, "page")]
             shown, has_next = found[: iiif.PAGE_HITS], len(found) > iiif.PAGE_HITS
             return JSONResponse(
-                iiif.reply(version, iiif.ResultPage(base, url_of, page, shown, has_next, total, ignored))
+                iiif.reply(version, iiif.ResultPage(base, url_of, page, shown, has_next, total, ignored, wanted))
             )
 
         return await searching(answer)

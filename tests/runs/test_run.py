@@ -69,6 +69,22 @@ def test_results_among_the_scans_are_no_input(read, archive, within, form):
     assert read(out=archive / within, format=form, insertion_bonus=1) == (6, 0, 0)
 
 
+def test_results_are_read_again_in_place_only_on_request(read, archive, tmp_path):
+    read(archive / "vol1", out := archive / "alto", format="alto")
+    shutil.rmtree(archive / "vol2")
+    with pytest.raises(hmmocr.UsageError, match="also an input"):
+        read(list(out.glob("*.xml")), out, format="alto")
+    assert read(out, out, format="alto", overwrite=True) == (3, 0, 0)
+
+
+def test_a_corrected_result_among_the_scans_is_never_replaced_unasked(read, archive):
+    read(out=archive, format="alto")
+    own = archive / "vol1/0.xml"
+    own.write_text(own.read_text() + "<!-- corrected -->")
+    with pytest.raises(hmmocr.UsageError, match="--overwrite"):
+        read(out=archive, format="alto", insertion_bonus=1)
+
+
 def test_failures_are_listed_and_can_be_fed_back(read, archive, tmp_path, monkeypatch):
     good, listed = (archive / "vol2/1.png").read_bytes(), tmp_path / "out/failures.jsonl"
     (archive / "vol2/1.png").write_text("no image")
