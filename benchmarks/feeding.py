@@ -1,7 +1,8 @@
 """How many workers one command and one scheduler can feed: python benchmarks/feeding.py [INDEX]
 
-With the path of a large index, it also adds to a copy of that. A task only sleeps for a page's time, and returns the real result of a page. All else is the real command. Its CPU time
-and the scheduler's are measured apart, since here they share two cores with the workers.
+A task only sleeps for a page's time, and returns the real result of a page. All else is the real command. Its CPU time
+and the scheduler's are measured apart, since here they share two cores with the workers. Given a large index, it also
+adds to a copy of that.
 """
 
 import pickle
@@ -93,7 +94,9 @@ if __name__ == "__main__":
             if n_threads == 128 and sys.argv[1:]:
                 grown = shutil.copy(sys.argv[1], dask.folder / "large-index-128")
                 with sqlite3.connect(grown) as database:
-                    database.execute("UPDATE facts SET value = ? WHERE name = 'model'", [f'"{hmmocr.load(MODEL).digest}"'])
+                    database.execute(
+                        "UPDATE facts SET value = ? WHERE name = 'model'", [f'"{hmmocr.load(MODEL).digest}"']
+                    )
                 database.close()
                 measure(dask, n_threads, "index", grown.name)
             if n_threads <= 64:

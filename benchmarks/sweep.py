@@ -8,6 +8,7 @@ import contextlib
 import io
 import os
 import shutil
+import statistics
 import sys
 import time
 
@@ -94,7 +95,9 @@ forcing.viterbi, forcing.forward_backward = timed(forcing.viterbi), timed(forcin
 if not (folder := CACHE / "sweep").joinpath("tenfold/plan.toml").exists():
     shutil.rmtree(folder, ignore_errors=True)
     make_inputs(folder)
-print("| command | one: s | in Python: ms | usual: s | tenfold: times as long | MB, usual and tenfold | outside |")
+print(
+    "| command | one: s | in Python: ms | usual: s | tenfold: times as long, and in Python | MB, usual and tenfold | outside |"
+)
 with open(CACHE / "sweep.tsv", "a" if sys.argv[1:] else "w") as table:
     print("case\tsize\twall_s\tcpu_s\tpeak_mb\tpython_cpu_s\toutside", file=table)
     for case in (own for own in CASES if "".join(sys.argv[1:]) in own):
@@ -108,6 +111,8 @@ with open(CACHE / "sweep.tsv", "a" if sys.argv[1:] else "w") as table:
             print(case, size, *(f"{own:.3f}" for own in rows[size]), sep="\t", file=table, flush=True)
         usual, tenfold = rows["usual"], rows["tenfold"]
         one = f"{rows['one'][0]:.1f} | {1000 * rows['one'][3]:.0f}" if "one" in rows else "|"
-        growth = f"{tenfold[3] / usual[3]:.1f} | {usual[2]:.0f}, {tenfold[2]:.0f}"
+        os.chdir(folder / "usual")  # again, since this machine's pace drifts
+        python_ratio = tenfold[3] / statistics.fmean([usual[3], in_python(case)[0], in_python(case)[0]])
+        growth = f"{tenfold[0] / usual[0]:.1f}, {python_ratio:.1f} | {usual[2]:.0f}, {tenfold[2]:.0f}"
         outside = "" if tenfold[4] == 1 or "one" not in rows else f"{tenfold[4]:.0%}"
         print(f"| `{case.replace('../', '')}` | {one} | {usual[0]:.1f} | {growth} | {outside} |", flush=True)

@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+import stat
 import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -34,10 +35,10 @@ class Version(NamedTuple):
 
     @classmethod
     def of(cls, path: PathLike) -> "Version":
-        if not os.path.isfile(path):
-            return cls(path, object())
-        state = os.stat(path)
-        return cls(path, (state.st_dev, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns))
+        with suppress(OSError, ValueError):
+            if stat.S_ISREG((state := os.stat(path)).st_mode):
+                return cls(path, (state.st_dev, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns))
+        return cls(path, object())
 
 
 def paths_of(paths: Paths) -> list[PathLike]:

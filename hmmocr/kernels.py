@@ -1,5 +1,6 @@
 """How every Numba kernel is compiled."""
 
+import gc
 import inspect
 import zlib
 from collections.abc import Callable
@@ -43,19 +44,27 @@ def _digest_of_file(path: str) -> int:
     return zlib.crc32(Path(path).read_bytes())
 
 
-class _Announcer(event.Listener):
-    has_spoken = False
+class _Compiling(event.Listener):
+    """Says once that it happens, and spares it the garbage collector, which would take a tenth of its time."""
+
+    has_spoken, outermost = False, None
 
     def on_start(self, started: Any) -> None:
-        if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("hmmocr."):
-            self.has_spoken = True
-            log.info("Compiling kernels for this machine, which takes up to 20 seconds. Later runs start at once.")
+        if self.outermost is None and started.data["dispatcher"].py_func.__module__.startswith("hmmocr."):
+            self.outermost, self.was_collecting = started.data["dispatcher"], gc.isenabled()
+            gc.disable()
+            if not self.has_spoken:
+                self.has_spoken = True
+                log.info("Compiling kernels for this machine, which takes about 15 seconds. Later runs start at once.")
 
     def on_end(self, ended: Any) -> None:
-        pass
+        if ended.data["dispatcher"] is self.outermost:
+            self.outermost = None
+            if self.was_collecting:
+                gc.enable()
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _Compiling())
 
 kernel = _compiler()
 inlined = _compiler(forceinline=True, no_cpython_wrapper=True, _nrt=False)

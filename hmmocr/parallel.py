@@ -21,9 +21,8 @@ Result = TypeVar("Result")
 USEFUL_JOBS = 8  # more threads spend longer queueing for the GIL than they gain
 ITEMS_A_JOB = 3
 
-_blas_controller = cache(ThreadpoolController)
 _limiting, _n_limiting = threading.RLock(), 0
-_limiter: Any = None
+_lifted: list[tuple[Any, int]] = []
 
 
 def available_cores() -> int:
@@ -33,16 +32,25 @@ def available_cores() -> int:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Threads inside BLAS would compete with ours, and make its sums depend on the number of cores."""
-    global _n_limiting, _limiter
+    global _n_limiting
     with _limiting:  # the limit is the process's, so the last to leave lifts it
-        _limiter = _limiter if _n_limiting else _blas_controller().limit(limits=1, user_api="blas")
+        if not _n_limiting:
+            _lifted[:] = [(library, n_threads) for library in _blas() if (n_threads := library.num_threads) != 1]
+            for library, _ in _lifted:
+                library.set_num_threads(1)
         _n_limiting += 1
     try:
         yield
     finally:
         with _limiting:
-            if not (_n_limiting := _n_limiting - 1):
-                _limiter.restore_original_limits()
+            _n_limiting -= 1
+            for library, n_threads in () if _n_limiting else _lifted:
+                library.set_num_threads(n_threads)
+
+
+@cache
+def _blas() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

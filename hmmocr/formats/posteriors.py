@@ -25,7 +25,7 @@ _END = re.compile(rb"\s*\Z")
 
 
 def are_posteriors(source: object) -> bool:
-    return isinstance(source, str | Path) and Path(source).suffix.lower() in SUFFIXES
+    return isinstance(source, str | Path) and str(source).lower().endswith(SUFFIXES)
 
 
 class Posteriors:

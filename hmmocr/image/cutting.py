@@ -96,18 +96,19 @@ def _sample(
 def _even_paper(grey: np.ndarray, rows: np.ndarray, span: int) -> None:
     """Divide by the paper's grey near each column, and put paper outside `rows`."""
     n_blocks = max(1, grey.shape[1] // span)
-    counts, paper = np.zeros((n_blocks, 256), np.int64), np.empty(n_blocks)
+    counts, paper = np.zeros((n_blocks, 257)), np.zeros(n_blocks)  # the last count is of all
     for column in range(grey.shape[1]):
         block = column * n_blocks // grey.shape[1]
         for row in range(rows[0, column], rows[1, column]):
             counts[block, grey[row, column]] += 1
+        counts[block, 256] += max(0, rows[1, column] - rows[0, column])
+    least = 1.0
     for block in range(n_blocks):
-        left, level = PAPER_QUANTILE * counts[block].sum() - counts[block, 0], 0
+        left, level = PAPER_QUANTILE * counts[block, 256] - counts[block, 0], 0
         while left > 0:
             level += 1
             left -= counts[block, level]
-        paper[block] = level
-    least = max(1.0, paper.max() / 2)  # what is darker is a blot or a border
+        paper[block], least = level, max(least, level / 2)  # what is darker is a blot or a border
     for column in range(grey.shape[1]):
         place = min(max((column + 0.5) * n_blocks / grey.shape[1] - 0.5, 0.0), n_blocks - 1)
         block = int(place)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hmmocr.hmm.trellis import log_add
-from hmmocr.kernels import inlined, kernel, widened
+from hmmocr.kernels import inlined, kernel, lean_kernel, widened
 from hmmocr.lattice import Arcs, Lattice
 from hmmocr.lm.automaton import END_ID, first_at_least
 
@@ -25,8 +25,10 @@ def agreement(lattice: Lattice, path: Arcs, words: np.ndarray, space: int) -> tu
     """
     of_tokens, of_words = np.zeros(len(path.token)), np.zeros(len(words))
     posteriors = arc_posteriors(lattice)
-    _token_posteriors(lattice.arcs, lattice.frame, posteriors, path, of_tokens)
-    _word_posteriors(lattice.arcs, lattice.frame, posteriors, path, words, space, of_words)
+    middles = (lattice.frame[path.source] + lattice.frame[path.target] - 1) // 2
+    _token_posteriors(lattice.arcs, lattice.frame, posteriors, path.token, middles, of_tokens)
+    is_gap, scratch = (lattice.arcs.token == space) | (lattice.arcs.token <= END_ID), np.zeros((4, len(lattice.frame)))
+    _word_posteriors(lattice.arcs, lattice.frame, posteriors, path, words, is_gap, scratch, of_words)
     return of_tokens.clip(0, 1), of_words.clip(0, 1)
 
 
@@ -45,23 +47,30 @@ def _arc_posteriors(arcs: Arcs, values: np.ndarray, n_nodes: int) -> np.ndarray:
     return posteriors
 
 
-@kernel
-def _token_posteriors(arcs: Arcs, frame: np.ndarray, posteriors: np.ndarray, path: Arcs, out: np.ndarray) -> None:
-    middles = (frame[path.source] + frame[path.target] - 1) // 2
+@lean_kernel
+def _token_posteriors(
+    arcs: Arcs, frame: np.ndarray, posteriors: np.ndarray, tokens: np.ndarray, middles: np.ndarray, out: np.ndarray
+) -> None:
     for arc in range(len(posteriors)):
         place = first_at_least(middles, 0, len(middles), widened(frame[arcs.source[arc]]))
         while place < len(middles) and middles[place] < frame[arcs.target[arc]]:
-            out[place] += posteriors[arc] * (arcs.token[arc] == path.token[place])
+            out[place] += posteriors[arc] * (arcs.token[arc] == tokens[place])
             place += 1
 
 
-@kernel
+@lean_kernel
 def _word_posteriors(
-    arcs: Arcs, frame: np.ndarray, posteriors: np.ndarray, path: Arcs, words: np.ndarray, space: int, out: np.ndarray
+    arcs: Arcs,
+    frame: np.ndarray,
+    posteriors: np.ndarray,
+    path: Arcs,
+    words: np.ndarray,
+    is_gap: np.ndarray,
+    zeros: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Pour the posterior of the gaps before a word through the arcs that spell it, and on into a gap."""
-    through, into_gap, arriving = np.zeros(len(frame)), np.zeros(len(frame)), np.zeros((2, len(frame)))
-    is_gap = (arcs.token == space) | (arcs.token <= END_ID)
+    through, into_gap, arriving = zeros[2], zeros[3], zeros  # the first two rows take turns
     for arc in range(len(posteriors)):
         through[arcs.source[arc]] += posteriors[arc]
         into_gap[arcs.source[arc]] += posteriors[arc] * is_gap[arc]

@@ -85,7 +85,9 @@ def _carve(
             here = cost[row, x] if 0 <= row < len(cost) else 0.0
             here += PULL * ((away - share * room) / PITCH) ** 2 + (away > room - NEAREST)
             now[away], came_from[index, away] = before[best] + TURN * (best != away) + here, best
-    away = int(np.argmin(totals[(len(seam) - 1) % 2]))
+    away, last = NEAREST, totals[(len(seam) - 1) % 2]
+    for other in range(NEAREST, FURTHEST + 1):
+        away = other if last[other] < last[away] else away
     for index in range(len(seam) - 1, -1, -1):
         seam[index] = centre[index] + direction * away
         away = came_from[index, away]
