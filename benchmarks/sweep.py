@@ -95,9 +95,7 @@ forcing.viterbi, forcing.forward_backward = timed(forcing.viterbi), timed(forcin
 if not (folder := CACHE / "sweep").joinpath("tenfold/plan.toml").exists():
     shutil.rmtree(folder, ignore_errors=True)
     make_inputs(folder)
-print(
-    "| command | one: s | in Python: ms | usual: s | tenfold: times as long, and in Python | MB, usual and tenfold | outside |"
-)
+print("| command | one: s | in Python: ms | usual: s | tenfold: times as long, and in Python | MB | outside |")
 with open(CACHE / "sweep.tsv", "a" if sys.argv[1:] else "w") as table:
     print("case\tsize\twall_s\tcpu_s\tpeak_mb\tpython_cpu_s\toutside", file=table)
     for case in (own for own in CASES if "".join(sys.argv[1:]) in own):

@@ -21,7 +21,7 @@ with tempfile.TemporaryDirectory() as work:
     kaldi_cer, kaldi_ms = map(float, re.search(r"test-gmm-decode.*CER ([\d.]+),.* ([\d.]+) ms", kaldi).groups())
     model = Path(work, "model.hmmocr")
     train("washington1", model, "--emissions", "gmm")
-    our_ms = reading_ms(model, "washington1")
+    our_ms = reading_ms(model, "washington1", repeats=15)
     our_s = train("washington1", model, "--emissions", "gmm").cpu_s  # again, now that the kernels are compiled
     our_cer = hmmocr.evaluate(manifest("washington1", "test"), model=model).cer
 print(f"CER: Kaldi {kaldi_cer:.1f}, hmmocr {our_cer:.1f}")

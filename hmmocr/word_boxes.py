@@ -29,7 +29,7 @@ def placed_words(
     """Each word with its tokens' places. Everything given is in the order of the scan; `frames` is [tokens, 2]."""
     is_ink = np.array([token != SPACE for token in tokens])
     boxes = dict(zip(np.flatnonzero(is_ink).tolist(), _boxes(frames[is_ink], found, placement), strict=True))
-    word_of = np.diff(is_ink, prepend=False).cumsum() // 2
+    word_of = (is_ink != np.append(False, is_ink[:-1])).cumsum() // 2
     of_token, of_word = (
         token_confidences.round(4).tolist(),
         word_confidences.round(4).take(word_of, mode="clip").tolist(),

@@ -9,7 +9,8 @@ import numpy as np
 
 from hmmocr.kernels import finite_kernel
 
-BLOCK_SCORES = 1 << 17  # Gaussians × frames at a time, so that a block stays in the CPU's cache
+BLOCK_FRAMES = 96  # at a time, so that their densities stay in the CPU's cache
+STACKED = 32  # Gaussians in one product, which BLAS then does without copying them
 NEGLIGIBLE = np.float32(-16)  # exp() of less would change no sum
 
 
@@ -49,24 +50,29 @@ class Mixtures:
     def scores(self, frames: np.ndarray, states: np.ndarray | None = None) -> np.ndarray:
         """Log likelihoods [n_frames, n_states] of float32 frames, for all states or only for `states`."""
         first, coefficients = self.first_gaussian, self._coefficients
-        if len(coefficients) == len(first) - 1:  # one Gaussian each, so nothing to add up
-            return expand(frames) @ (coefficients if states is None else coefficients[states]).T
+        if len(self.gaussians.weights) == len(first) - 1:  # one Gaussian each, so nothing to add up
+            return expand(frames) @ coefficients[slice(len(first) - 1) if states is None else states].T
         if states is not None:
             sizes = first[states + 1] - first[states]
             starts, first = first[states], np.concatenate([[0], np.cumsum(sizes)], dtype=np.int32)
-            coefficients = coefficients[np.repeat(starts - first[:-1], sizes) + np.arange(first[-1])]
-        expanded, out = expand(frames), np.empty((len(frames), len(first) - 1), np.float32)
-        n_blocks = -(-len(frames) // max(128, BLOCK_SCORES // len(coefficients)))
-        for block, block_out in zip(np.array_split(expanded, n_blocks), np.array_split(out, n_blocks), strict=True):
-            peaks, sums = np.empty((2, len(first) - 1, len(block)), np.float32)
-            _add_up(coefficients @ block.T, first, peaks, sums)
-            np.add(np.log(sums, out=sums), peaks, out=sums)
-            block_out[:] = sums.T
+            coefficients = coefficients[_filled_up(np.repeat(starts - first[:-1], sizes) + np.arange(first[-1]))]
+        stacks, expanded = coefficients.reshape(-1, STACKED, coefficients.shape[1]), expand(frames)
+        out = np.empty((len(frames), len(first) - 1), np.float32)
+        for start in range(0, len(frames), BLOCK_FRAMES):
+            block = np.ascontiguousarray(expanded[start : start + BLOCK_FRAMES].T)
+            peaks, sums = np.empty((2, len(first) - 1, block.shape[1]), np.float32)
+            _add_up((stacks @ block).reshape(len(coefficients), -1), first, peaks, sums)
+            out[start : start + BLOCK_FRAMES] = np.add(np.log(sums, out=sums), peaks, out=sums).T
         return out
 
     @cached_property
     def _coefficients(self) -> np.ndarray:
-        return self.gaussians.coefficients()
+        return self.gaussians.coefficients()[_filled_up(np.arange(len(self.gaussians.weights)))]
+
+
+def _filled_up(gaussians: np.ndarray) -> np.ndarray:
+    """To whole stacks."""
+    return np.append(gaussians, np.zeros(-len(gaussians) % STACKED, int))
 
 
 @finite_kernel

@@ -1,5 +1,7 @@
 """Histograms of gradient directions."""
 
+from functools import cache
+
 import numpy as np
 
 from hmmocr.kernels import finite_kernel
@@ -14,14 +16,20 @@ def gradient_histograms(ink: np.ndarray, step: int) -> np.ndarray:
     """[n_frames, 64]: the root of the gradient's strength in 8 directions, blurred into 8 cells a column."""
     height, n_columns = ink.shape
     planes = np.empty((height, N_DIRECTIONS, n_columns), np.float32)
-    _directions(np.pad(ink, 1), planes)
-    cell_rows = height / N_CELLS
-    offsets = (np.arange(height) + 0.5) / cell_rows - (np.arange(N_CELLS)[:, None] + 0.5)
-    pooling = (np.exp(-0.5 * (offsets / CELL_BLUR) ** 2).round(4) / cell_rows).astype(np.float32)
-    cells = (pooling @ planes.reshape(height, -1)).reshape(-1, n_columns)
+    padded = np.zeros((height + 2, n_columns + 2), np.uint8)
+    padded[1:-1, 1:-1] = ink
+    _directions(padded, planes)
+    cells = (_pooling(height) @ planes.reshape(height, -1)).reshape(-1, n_columns)
     out = np.empty((n_columns // step, len(cells)), np.float32)
     _blur_columns(np.ascontiguousarray(cells.T), step, out)
     return out
+
+
+@cache
+def _pooling(height: int) -> np.ndarray:
+    cell_rows = height / N_CELLS
+    offsets = (np.arange(height) + 0.5) / cell_rows - (np.arange(N_CELLS)[:, None] + 0.5)
+    return (np.exp(-0.5 * (offsets / CELL_BLUR) ** 2).round(4) / cell_rows).astype(np.float32)
 
 
 @finite_kernel

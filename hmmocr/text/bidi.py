@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import regex
@@ -19,6 +20,9 @@ class Placed(NamedTuple):
     origin: int
     """The token's place in the order that it came from."""
     token: str
+
+
+_placed = partial(tuple.__new__, Placed)  # the class's own constructor runs in Python
 
 
 def runs_right_to_left(texts: Iterable[str], otherwise: bool = False) -> bool:
@@ -40,7 +44,7 @@ def scan_order(tokens: Sequence[str], *, from_right: bool) -> list[Placed]:
     """
     text = "".join(tokens)
     if not (_LEFT_TO_RIGHT if from_right else _RIGHT_TO_LEFT).search(text):
-        return list(map(Placed, range(len(tokens)), tokens))
+        return list(map(_placed, enumerate(tokens)))
     shown = _shown(tokens, runs_right_to_left([text], from_right))
     return [
         Placed(index, tokens[index] if is_reversed == from_right else tokens[index].translate(_MIRRORED))
@@ -51,7 +55,7 @@ def scan_order(tokens: Sequence[str], *, from_right: bool) -> list[Placed]:
 def logical_order(tokens: Sequence[str], *, from_right: bool) -> list[Placed]:
     """The inverse. Where several texts look alike on the page, it gives one of them."""
     again = scan_order(tokens, from_right=from_right)
-    if all(index == own.origin for index, own in enumerate(again)):
+    if [origin for origin, _ in again] == list(range(len(again))):
         return again
     # What a number belongs to depends on the letter before it, so the line is tried from both ends.
     turned = scan_order([token.translate(_MIRRORED) for token in tokens[::-1]], from_right=not from_right)
