@@ -86,7 +86,8 @@ def _rows(path: Path) -> Iterator[dict[str, Any]]:
             try:
                 row = json.loads(line)
             except (ValueError, RecursionError):
-                if not line.strip() or line.startswith('{"file"'[: len(line.strip())]):  # cut short by a kill
+                begun = line.startswith('{"file"'[: len(line.strip())])
+                if begun and not line.rstrip(", \n").endswith("}"):  # blank, or cut short by a kill
                     continue
                 row = None
             if not (isinstance(row, dict) and row.get("file") and all(isinstance(own, str) for own in row.values())):

@@ -122,7 +122,7 @@ def test_the_failures_never_replace_the_file_that_has_the_rest(read, archive, tm
         read(tmp_path / "all.tsv.failures.jsonl", tmp_path / "all.tsv")
 
 
-@pytest.mark.parametrize("row", ['{"file": "a.png", "folder": "../.."}', '{"image": "a.png"}', "[]"])
+@pytest.mark.parametrize("row", ['{"file": "a.png", "folder": "../.."}', '{"image": "a.png"}', "[]", '{"file": "a"},'])
 def test_another_table_is_no_list_of_failures(tmp_path, row):
     (tmp_path / "list.jsonl").write_text(row)
     with pytest.raises(hmmocr.InputError, match="line 1"):
