@@ -7,7 +7,8 @@ import numpy as np
 
 from hmmocr.kernels import inlined, lean_kernel, widened
 from hmmocr.lm.automaton import END_ID
-from hmmocr.search.grammar import UNLISTED, Grammar, log_end
+from hmmocr.search.following import log_end
+from hmmocr.search.grammar import UNLISTED, Grammar
 
 NO_LINK = -1
 

@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 
-from hmmocr.hmm.topology import chain_graph
+from hmmocr.hmm.topology import chain_graph, left_to_right
 from hmmocr.hmm.trellis import viterbi
 from hmmocr.lm.automaton import END_ID, START_ID
+from hmmocr.lm.kneser_ney import estimate
 from hmmocr.search.beam import SearchWeights
 from hmmocr.search.paths import best_path, text_of
 from hmmocr.text.units import Units
@@ -41,3 +43,18 @@ def test_a_token_with_no_unit_is_never_read():
 
 def test_one_frame_holds_no_line():
     assert search(*random_case(0, n_frames=1), SearchWeights(1, 0, 10)) is None
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_a_large_alphabet_pays_the_prices_of_its_lm(order):
+    """There are more tokens than one block holds, and more histories than the cache of rows does."""
+    rng, alphabet = np.random.default_rng(order), [chr(0x4E00 + own) for own in range(70)]
+    lm = estimate(rng.choice(alphabet, (300, 40), p=rng.dirichlet(np.ones(70))), order=order, vocabulary=alphabet)
+    units, shown = Units(lm.tokens), rng.choice(alphabet, 400).tolist()
+    scores = rng.normal(size=(402, 71))
+    scores[range(402), [0, *(1 + lm.tokens.index(own) for own in shown), 0]] += 30
+    topology = left_to_right(np.ones(71, int), log_skip=-np.inf, stay=np.full(71, 1e-9))
+    lattice = search(scores, topology, lm, SearchWeights(1, 0, 36), units=units)
+    path = best_path(lattice)
+    assert text_of(lattice, path) == "".join(shown)
+    assert path.lm_score == pytest.approx(lm.log_probs(path.token), abs=1e-4)
