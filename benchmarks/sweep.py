@@ -7,10 +7,15 @@ to .cache/benchmarks/sweep.tsv. WORD picks the cases that have it.
 import contextlib
 import io
 import os
+import re
 import shutil
 import statistics
+import subprocess
 import sys
 import time
+import urllib.request
+from pathlib import Path
+from urllib.parse import urljoin
 
 from measuring import CACHE, HMMOCR, run, use_one_core
 
@@ -21,6 +26,7 @@ from sweep_inputs import MODELS, SIZES, make_inputs
 from hmmocr import model
 from hmmocr.alignment import forcing
 from hmmocr.cli.app import app
+from hmmocr.spotting import filler
 
 FORMATS = "text", "tsv", "jsonl", "alto", "page", "hocr", "svg", "pdf", "slf"
 CASES = [
@@ -60,6 +66,7 @@ CASES = [
     "train lines.tsv -o out.model --passes 2",
     "experiment plan.toml -o out/",
 ]
+SERVERS = {"serve made.index": "hits?query=de", "review layouts -o out.review": "pages/0/image"}
 command, inside = typer.main.get_command(app), 0.0
 
 
@@ -89,9 +96,23 @@ def in_python(case):
     return (seconds := time.process_time() - start), 1 - (inside - before) / seconds
 
 
+def first_reply(case, route):
+    """The seconds until a server has answered, and its peak MB."""
+    clear()
+    start, browser = time.perf_counter(), urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
+    with subprocess.Popen([HMMOCR, *case.split()], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            browser.open(urljoin(browser.open(server.stdout.readline().decode().strip()).url, route)).read()
+            peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]
+            return time.perf_counter() - start, int(peak_kb) / 1024
+        finally:
+            server.terminate()
+
+
 scorer_of = model._scorer
 model._scorer, model.beam_search = lambda *own: timed(scorer_of(*own)), timed(model.beam_search)
 forcing.viterbi, forcing.forward_backward = timed(forcing.viterbi), timed(forcing.forward_backward)
+filler.FillerSpotter.ratios = timed(filler.FillerSpotter.ratios)
 if not (folder := CACHE / "sweep").joinpath("tenfold/plan.toml").exists():
     shutil.rmtree(folder, ignore_errors=True)
     make_inputs(folder)
@@ -114,3 +135,7 @@ with open(CACHE / "sweep.tsv", "a" if sys.argv[1:] else "w") as table:
         growth = f"{tenfold[0] / usual[0]:.1f}, {python_ratio:.1f} | {usual[2]:.0f}, {tenfold[2]:.0f}"
         outside = "" if tenfold[4] == 1 or "one" not in rows else f"{tenfold[4]:.0%}"
         print(f"| `{case.replace('../', '')}` | {one} | {usual[0]:.1f} | {growth} | {outside} |", flush=True)
+for case in (own for own in SERVERS if "".join(sys.argv[1:]) in own):
+    one, usual, tenfold = (os.chdir(folder / size) or first_reply(case, SERVERS[case]) for size in SIZES)
+    growth = f"{tenfold[0] / usual[0]:.1f} | {usual[1]:.0f}, {tenfold[1]:.0f}"
+    print(f"| `{case}`, to its first reply | {one[0]:.1f} | | {usual[0]:.1f} | {growth} | |", flush=True)

@@ -184,3 +184,5 @@ def test_n_best_lists_and_lattices_through_the_command(run, gmm_path, corpus, un
         total = best[start][0] + float(acoustic) + scale * float(lm) + penalty
         best[end] = max(best.get(end, (-np.inf,)), (total, best[start][1] + word.replace("<space>", " ")))
     assert (len(best), len(links)) == (n_nodes, n_links) and best[end][1] == f"<s>{row['text']}</s>"
+    both = run("recognize", unseen[0].image, unseen[1].image, "-m", gmm_path, "--format", "slf").stdout
+    assert "\n.\n" not in slf and both.startswith(f"{slf}.\nVERSION=1.0\n") and both.count("\n.\n") == 1

@@ -123,9 +123,9 @@ class _Output(NamedTuple):
         if self.format in ("text", "jsonl"):
             return (tables.text_rows if self.format == "text" else tables.json_rows)(pages)
         if self.format == "slf":
-            from hmmocr.formats.slf import slf_text  # only this format needs the search's kernels
+            from hmmocr.formats.slf import slf_texts  # only this format needs the search's kernels
 
-            return (f"{slf_text(page, line)}\n" for page in pages for line in page.lines)
+            return slf_texts(pages)
         from hmmocr.formats import views
 
         named = ((page, self._image_name(page)) for page in pages)

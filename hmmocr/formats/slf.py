@@ -1,5 +1,7 @@
 """Lattices in HTK's Standard Lattice Format, with tokens on the links."""
 
+from collections.abc import Iterable, Iterator
+
 import regex
 
 from hmmocr.document import Line, Page
@@ -11,14 +13,20 @@ from hmmocr.text.tokens import END, SPACE, START
 FRAME_SECONDS = 0.01  # what speech tools take a frame to be
 
 
-def slf_text(page: Page, line: Line) -> str:
+def slf_texts(pages: Iterable[Page]) -> Iterator[str]:
+    """SLF knows one main lattice a file. Several are parted by a full stop, as in HTK's master files."""
+    for number, text in enumerate(_lattice_text(page, line) for page in pages for line in page.lines):
+        yield ".\n" * bool(number) + f"{text}\n"
+
+
+def _lattice_text(page: Page, line: Line) -> str:
     """A path's total is `a + lmscale * l + wdpenalty` over its links, and `p` is a link's posterior."""
     lattice, header = (
         line.lattice,
         f"VERSION=1.0\nUTTERANCE={_escaped(f'{page.name}#{line.id}' if line.id else page.name)}\n",
     )
     if lattice is None and line.confidence is not None and not line.text:  # a blank image
-        return f"{header}N=3 L=2\nI=0\nI=1\nI=2\nJ=0 S=0 E=1 W={START}\nJ=1 S=1 E=2 W={END}\n."
+        return f"{header}N=3 L=2\nI=0\nI=1\nI=2\nJ=0 S=0 E=1 W={START}\nJ=1 S=1 E=2 W={END}"
     if lattice is None:
         raise UsageError(f"{page.label} has no lattice. Read it with lattices=True.")
     words = {
@@ -34,7 +42,6 @@ def slf_text(page: Page, line: Line) -> str:
             f"J={link} S={source} E={target} W={words[token]} a={emission:.3f} l={lm:.4f} p={posterior:.4g}"
             for link, (source, target, token, emission, lm, posterior) in enumerate(links)
         ),
-        ".",
     ]
     return header + "\n".join(rows)
 

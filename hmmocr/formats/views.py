@@ -17,21 +17,22 @@ HOCR_START = f"""<?xml version="1.0" encoding="UTF-8"?>
 <title>hOCR</title>
 <meta http-equiv="Content-Type" content="text/html; charset=utf-8"/>
 <meta name="ocr-system" content="hmmocr {__version__}"/>
-<meta name="ocr-capabilities" content="ocr_page ocr_carea ocr_line ocrx_word ocrp_poly ocrp_dir ocrp_wconf"/>
+<meta name="ocr-capabilities" content="ocr_page ocr_carea ocr_line ocrx_word ocrp_dir ocrp_wconf"/>
 <style>.ocr_line {{ display: block }}</style>
 </head>
 <body>
 """
 HOCR_END = "</body>\n</html>\n"
 COLOURS = "#d1495b", "#00798c", "#c77d00"  # neighbouring lines differ
+_NOT_IN_A_PROPERTY = str.maketrans({own: quote(own) for own in ';"\\'})  # hOCR has no escapes, but takes a URL
 
 
 def hocr_pages(pages: Iterable[tuple[Page, str]]) -> Iterator[str]:
     """Of pages with their images' names."""
     yield HOCR_START
     for number, (bare, image_name) in enumerate(pages):
-        page, quoted = laid_out(bare), image_name.replace("\\", "\\\\").replace('"', '\\"')
-        title = f'image "{quoted}"; bbox 0 0 {_spelled(page.size or ())}; ppageno {number}'
+        page, quoted = laid_out(bare), image_name.translate(_NOT_IN_A_PROPERTY)
+        title = f'image "{quoted}"; bbox 0 0 {_spelled(page.size or ())}'
         yield f'<div class="ocr_page" id="page{number + 1}" title="{_text(title)}">\n'
         for region in page.regions:
             yield f'<div class="ocr_carea" title="bbox {_spelled(Box.around(region.polygon or NOWHERE))}">\n'
@@ -74,7 +75,6 @@ def _hocr_line(line: Line, id_prefix: str) -> str:
         (x0, y0), (x1, y1) = line.baseline[0], line.baseline[-1]
         slope = (y1 - y0) / (x1 - x0) if x1 != x0 else 0
         title += f"; baseline {slope:.4f} {y0 + slope * (box.x0 - x0) - box.y1:.0f}"
-        title += f"; poly {_points(line.polygon).replace(',', ' ')}"
     direction = "rtl" if runs_right_to_left([line.text or ""]) else "ltr"
     content = " ".join(map(_hocr_word, line.words)) or _text(line.text or "")
     return (

@@ -111,6 +111,20 @@ def test_markup_in_texts_and_names_stays_text(tmp_path, reading, form):
     assert MARKUP in "".join(root.xpath("//text() | //@CONTENT")) and not [*root.iter("{*}b")]
 
 
+def test_hocr_has_only_the_properties_that_its_elements_may_have(tmp_path, reading):
+    hmmocr.write(replace(reading, image=tmp_path / 'a; bbox "1".png'), tmp_path / "out.hocr")
+    names = {
+        (own.get("class"), *(part.split()[0] for part in own.get("title").split(";")))
+        for own in etree.parse(tmp_path / "out.hocr").xpath("//*[@title]")
+    }
+    assert names == {
+        ("ocr_page", "image", "bbox"),
+        ("ocr_carea", "bbox"),
+        ("ocr_line", "bbox", "baseline"),
+        ("ocrx_word", "bbox", "x_wconf", "x_bboxes", "x_confs"),
+    }
+
+
 def test_hocr_and_json_lines_hold_lines_words_and_glyphs(tmp_path, reading):
     hmmocr.write([reading, reading], tmp_path / "out.html")
     hmmocr.write(reading, tmp_path / "out.jsonl")
