@@ -69,4 +69,6 @@ with tempfile.TemporaryDirectory() as folder:
             seconds.append(run(HMMOCR, *arguments).wall_s)
             for name in {"index", "model"} & set(os.listdir(folder)):
                 os.remove(f"{folder}/{name}")
-        print(f"the first {arguments[0]} takes {seconds[0] - seconds[1]:.1f} s longer than the second", flush=True)
+        pace_ms = 1000 * median_s(lambda: sum(own * own for own in range(10**6)))  # a shared machine's pace drifts
+        longer = f"{seconds[0] - seconds[1]:.1f} s longer than the second"
+        print(f"the first {arguments[0]} takes {longer}, and a Python loop {pace_ms:.0f} ms", flush=True)

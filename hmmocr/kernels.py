@@ -55,7 +55,7 @@ class _Compiling(event.Listener):
             gc.disable()
             if not self.has_spoken:
                 self.has_spoken = True
-                log.info("Compiling kernels for this machine, which takes about 15 seconds. Later runs start at once.")
+                log.info("Compiling kernels for this machine, which takes 15 to 30 seconds. Later runs start at once.")
 
     def on_end(self, ended: Any) -> None:
         if ended.data["dispatcher"] is self.outermost:

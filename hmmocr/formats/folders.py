@@ -6,7 +6,7 @@ import posixpath
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -64,6 +64,13 @@ def visible(names: list[str]) -> list[str]:
 
 def is_folder(path: FilePath) -> bool:
     return os.path.isdir(path) if isinstance(path, Path) else path.is_dir()
+
+
+def present(folder: FilePath, names: Iterable[str]) -> list[str]:
+    """Those that it holds. Making a `Path` of each would take longer than asking."""
+    if isinstance(folder, zipfile.Path):
+        return [name for name in names if (folder / name).exists()]
+    return [name for name in names if os.path.exists(f"{folder}/{name}")]
 
 
 def on_disk(file: FilePath) -> Path:

@@ -10,7 +10,7 @@ from hmmocr.document import Line, Page
 from hmmocr.errors import InputError
 from hmmocr.files import FilePath, Version, open_text
 from hmmocr.formats.corpora.spellings import spelled_out, symbol_table
-from hmmocr.formats.folders import identity, is_image, listing, on_disk, parent_of
+from hmmocr.formats.folders import identity, is_image, listing, on_disk, parent_of, present
 from hmmocr.progress import log
 from hmmocr.text.tokens import clean
 
@@ -43,7 +43,7 @@ class Corpus:
 
     @classmethod
     def at(cls, root: FilePath) -> "Corpus | None":
-        pairs = [(table, root / own) for table, folders in TABLES.items() if (root / table).exists() for own in folders]
+        pairs = [(table, root / own) for table in present(root, TABLES) for own in TABLES[table]]
         tables = {table: folder for table, folder in reversed(pairs) if folder.is_dir() and _is_table(root, table)}
         return cls(root, dict(reversed(tables.items()))) if tables else None
 
@@ -100,7 +100,7 @@ class Corpus:
 
     @cached_property
     def _writers(self) -> dict[str, str]:
-        tables = [own for own in (self.root / "ascii/forms.txt", self.root / "forms.txt") if own.exists()]
+        tables = [self.root / own for own in present(self.root, ("ascii/forms.txt", "forms.txt"))]
         return {fields[0]: fields[1] for table in tables for _, fields in _rows(table) if fields[1:]}
 
 

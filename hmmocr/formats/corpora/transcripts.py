@@ -1,12 +1,11 @@
 """A file of text for each image: `.gt.txt` beside it, or IFN/ENIT's `.tru`."""
 
 import re
-from contextlib import suppress
 
 from hmmocr.document import Line, Page
 from hmmocr.errors import InputError
 from hmmocr.files import FilePath, open_text
-from hmmocr.formats.folders import parent_of
+from hmmocr.formats.folders import parent_of, present
 from hmmocr.text.tokens import clean
 
 TRANSCRIPT_SUFFIX = ".gt.txt"
@@ -20,10 +19,10 @@ def transcript_names(image: FilePath) -> list[str]:
 
 
 def find_transcript(image: FilePath) -> FilePath | None:
-    folder = parent_of(image)
-    truths = [own / f"{image.stem}.tru" for own in (folder, parent_of(folder) / "tru")]
-    with suppress(OSError):  # a name that is too long for the suffix
-        return next((own for own in [folder / name for name in transcript_names(image)] + truths if own.exists()), None)
+    folder, truth = parent_of(image), f"{image.stem}.tru"
+    for home, names in (folder, [*transcript_names(image), truth]), (parent_of(folder), [f"tru/{truth}"]):
+        if found := present(home, names):
+            return home / found[0]
     return None
 
 
