@@ -2,18 +2,19 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import regex
 
-_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}\p{Bidi_Class=AN}]")
 _LEFT_TO_RIGHT = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=EN}\p{Bidi_Class=AN}]")
 _MIRRORED = str.maketrans("()[]{}<>«»‹›⟨⟩⟦⟧", ")(][}{><»«›‹⟩⟨⟧⟦")
 # The library gives back text and no positions, so each token is numbered with three tag characters, which the
 # algorithm carries along and otherwise ignores. A reversed token shows them backwards.
 _TAGS = 0xE0020, 0xE0040, 0xE0060
+_NEUTRAL = "*"
 
 
 class Placed(NamedTuple):
@@ -36,7 +37,7 @@ def runs_right_to_left(texts: Iterable[str], otherwise: bool = False) -> bool:
     return lead > 0 if lead else otherwise
 
 
-def scan_order(tokens: Sequence[str], *, from_right: bool) -> list[Placed]:
+def scan_order(tokens: Sequence[str], *, from_right: bool, pairs_brackets: bool = True) -> list[Placed]:
     """Tokens as a scan from one side meets them. A bracket in a run against the scan has its partner's shape.
 
     >>> "".join(own.token for own in scan_order("א (12) ab", from_right=False)) == "(12) א ab"
@@ -45,7 +46,8 @@ def scan_order(tokens: Sequence[str], *, from_right: bool) -> list[Placed]:
     text = "".join(tokens)
     if not (_LEFT_TO_RIGHT if from_right else _RIGHT_TO_LEFT).search(text):
         return list(map(_placed, enumerate(tokens)))
-    shown = _shown(tokens, runs_right_to_left([text], from_right))
+    seen = tokens if pairs_brackets else [own if own == own.translate(_MIRRORED) else _NEUTRAL for own in tokens]
+    shown = _shown(seen, runs_right_to_left([text], from_right))
     return [
         Placed(index, tokens[index] if is_reversed == from_right else tokens[index].translate(_MIRRORED))
         for index, is_reversed in (shown[::-1] if from_right else shown)
@@ -57,13 +59,20 @@ def logical_order(tokens: Sequence[str], *, from_right: bool) -> list[Placed]:
     again = scan_order(tokens, from_right=from_right)
     if [origin for origin, _ in again] == list(range(len(again))):
         return again
-    # What a number belongs to depends on the letter before it, so the line is tried from both ends.
-    turned = scan_order([token.translate(_MIRRORED) for token in tokens[::-1]], from_right=not from_right)
-    candidates = [Placed(len(tokens) - 1 - index, token) for index, token in turned], again
-    for candidate in candidates[:: 1 if from_right else -1]:
+    for candidate in _logical_candidates(tokens, from_right):
         if [own.token for own in scan_order([own.token for own in candidate], from_right=from_right)] == list(tokens):
             return candidate
     return again
+
+
+def _logical_candidates(tokens: Sequence[str], from_right: bool) -> Iterator[list[Placed]]:
+    """What a number belongs to depends on the letter before it, so the line is tried from back ends."""
+    mirrored = [token.translate(_MIRRORED) for token in tokens[::-1]]
+    for pairs_brackets in True, False:  # two lone brackets may look like a pair once one is mirrored
+        turned = scan_order(mirrored, from_right=not from_right, pairs_brackets=pairs_brackets)
+        back = [Placed(len(tokens) - 1 - index, token) for index, token in turned]
+        ends = back, scan_order(tokens, from_right=from_right, pairs_brackets=pairs_brackets)
+        yield from ends[:: 1 if from_right else -1]
 
 
 def _shown(tokens: Sequence[str], right_to_left: bool) -> list[tuple[int, bool]]:
@@ -75,7 +84,9 @@ def _shown(tokens: Sequence[str], right_to_left: bool) -> list[tuple[int, bool]]
         f"{_carrier(token)}{chr(high + index // 1024)}{chr(middle + index // 32 % 32)}{chr(low + index % 32)}"
         for index, token in enumerate(tokens)
     )
-    tags = [ord(own) for own in str(get_display(tagged, base_dir="LR"[right_to_left])) if high <= ord(own) < low + 32]
+    # Tags at the very end would count as white space, and leave their token's run.
+    displayed = str(get_display(tagged + _NEUTRAL, base_dir="LR"[right_to_left]))
+    tags = [ord(own) for own in displayed if high <= ord(own) < low + 32]
     shown = []
     for start in range(0, len(tags), 3):
         first, second, third = sorted(tags[start : start + 3])
@@ -84,4 +95,4 @@ def _shown(tokens: Sequence[str], right_to_left: bool) -> list[tuple[int, bool]]
 
 
 def _carrier(token: str) -> str:
-    return "*" if unicodedata.bidirectional(token[0]) in ("BN", "B") else token[0]
+    return _NEUTRAL if unicodedata.bidirectional(token[0]) in ("BN", "B") else token[0]

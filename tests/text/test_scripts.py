@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from bidi import get_display
+from bidi import algorithm, get_display
 
 import hmmocr
 from examples.make_lines import draw_line
+from hmmocr.text.bidi import runs_right_to_left
 from hmmocr.text.joining import JOINER, forms_of
 from hmmocr.text.script import Script
 
@@ -20,6 +21,8 @@ MIXED = [
     "שָׁלוֹם ٣٤ x",
     "see שם טוב (now) 12.",
     "a\u0303 12",
+    "ab אב ) גד ) cde",
+    "שלום עולם é é",
 ]
 
 
@@ -39,6 +42,18 @@ def test_any_text_comes_back_as_one_that_looks_the_same(rng):
 
 def test_only_the_runs_against_the_scan_are_reversed():
     assert Script(True).scanned("אב 12 (גד) xyz\u200f") == "אב 21 (גד) zyx"
+
+
+def test_a_run_against_the_scan_is_whole_at_the_end_of_a_line():
+    assert Script(True).scanned("שנת 1755") == "שנת 5571" and Script(True).scanned("1755") == "5571"
+    assert Script(False).scanned("the name שלום") == "the name םולש"
+
+
+def test_the_order_is_that_of_an_independent_bidirectional_algorithm(rng):
+    for _ in range(2000):
+        text = " ".join("".join(rng.choice(list("אبaéд1٣ ,.-%+€"), rng.integers(1, 9))).split())
+        base = "LR"[runs_right_to_left([text])]
+        assert Script(False).scanned(text) == algorithm.get_display(text, base_dir=base), text
 
 
 def test_a_non_joiner_and_marks_decide_the_forms():
