@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hmmocr.cluster.processes import Processes
 from hmmocr.document import Page
 from hmmocr.errors import ErrorHandler, HmmocrError, InputError
 from hmmocr.formats.folders import on_disk
@@ -36,7 +37,7 @@ class PageMap:
     ) -> Iterator[tuple[Page, Result]]:
         """Each good page with its result. `work` takes a list of pages, and one of what goes `beside` each.
 
-        For a cluster it must be picklable. `by_group` keeps the lines of a group in one batch.
+        To leave this process it must be picklable. `by_group` keeps the lines of a group in one batch.
         """
         n_lines = max(BATCH_LINES[self.device], CLUSTER_BATCH_LINES * bool(self.scheduler))
         in_hand: deque[list[tuple[Any, ...]]] = deque()
@@ -66,11 +67,18 @@ class PageMap:
                         yield page, result
 
     def workers(self) -> Workers:
-        if self.scheduler is None:  # with a GPU, one thread searches while the other waits
-            return Workers(2 if self.device != "cpu" and self.jobs == 1 else self.jobs)
+        if self.scheduler is None and self.device != "cpu" and self.jobs == 1:
+            return Workers(2)  # one thread searches while the other waits for the GPU
+        if self.scheduler is None:
+            return Processes(self.jobs, _is_on_disk)
         from hmmocr.cluster.client import Cluster
 
         return Cluster(self.scheduler, _files_of)
+
+
+def _is_on_disk(task: list[tuple[Any, ...]]) -> bool:
+    """An image in memory would come back as a copy."""
+    return all(page.file is not None for page, *_ in task)
 
 
 def _files_of(task: list[tuple[Any, ...]]) -> set[Path]:

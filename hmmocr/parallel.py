@@ -64,10 +64,10 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 
 class Lost(NamedTuple):
-    """In place of the result of an item whose workers died. Nothing else is in hand when it is yielded."""
+    """In place of the result of an item whose workers died."""
 
     is_to_blame: bool
-    """False if other items were lost with it."""
+    """False if it may have died of another item."""
 
 
 class Workers:

@@ -1,1 +1,1 @@
-"""The executor on Dask distributed."""
+"""The executor in other processes: on this machine, or on Dask distributed."""

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import math
 import os
-import pickle
 import pkgutil
 import time
 from collections import deque
@@ -17,7 +16,7 @@ from typing import Any, Self
 from weakref import WeakSet
 
 from hmmocr import __version__
-from hmmocr.cluster.parcels import packed
+from hmmocr.cluster.parcels import opened_result, packed
 from hmmocr.cluster.worker import version_problem, work
 from hmmocr.errors import HmmocrError, UsageError
 from hmmocr.parallel import Item, Lost, Workers
@@ -104,7 +103,8 @@ class Cluster(Workers):
         try:
             plugin = self._plugins.get(function) or self._send(function)
             key = plugin, next(self._numbers)
-            return _standard(self._client.submit(work, __version__, plugin, sizes, packed(item), key=key))
+            parcel = packed(item, absolute=True)
+            return _standard(self._client.submit(work, __version__, plugin, sizes, parcel, key=key))
         except Exception:
             if self._client.status == "running":
                 raise
@@ -117,7 +117,7 @@ class Cluster(Workers):
             function: Any
 
         holder, name = Holder(), f"{PLUGIN}{len(self._plugins)}/{self._client.id}"
-        holder.function = packed(function)
+        holder.function = packed(function, absolute=True)
         self._client.register_plugin(holder, name)
         return self._plugins.setdefault(function, name)
 
@@ -138,10 +138,7 @@ class Cluster(Workers):
             raise HmmocrError(f"A worker of {self.address} failed: {error!r}.") from None
         if problem:
             raise HmmocrError(problem)
-        result, messages = pickle.loads(content)
-        for level, message in messages:
-            log.log(level, message)
-        return result
+        return opened_result(content)
 
     def _wait(self, futures: Iterable[Future[Any]]) -> None:
         while wait(futures, COUNT_SECONDS).not_done:

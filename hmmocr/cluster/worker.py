@@ -1,7 +1,6 @@
-"""What runs on a worker. Its arguments and results are plain values, so that any version can tell its own."""
+"""What runs on a Dask worker. Its arguments and results are plain values, so that any version can tell its own."""
 
 import ctypes
-import logging
 import os
 import pickle
 import platform
@@ -10,26 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from hmmocr import __version__
-from hmmocr.cluster.parcels import packed
+from hmmocr.cluster.parcels import packed_result
 from hmmocr.errors import HmmocrError
-from hmmocr.parallel import one_blas_thread
-from hmmocr.progress import log
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 _opening = threading.Lock()
-
-
-class _Messages(logging.Handler):
-    """Those of the thread that made it."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.thread, self.records = threading.get_ident(), list[tuple[int, str]]()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self.thread:
-            self.records.append((record.levelno, record.getMessage()))
 
 
 def work(version: str, plugin: str, sizes: dict[str, int], item: bytes) -> tuple[str, bytes]:
@@ -43,18 +28,9 @@ def work(version: str, plugin: str, sizes: dict[str, int], item: bytes) -> tuple
         for path, size in sizes.items():
             if not (os.access(path, os.R_OK) and os.path.getsize(path) == size):
                 return f"The worker {worker.address} cannot see {path}. All workers need it under that same path.", b""
-        return "", _done(_function(worker.plugins[plugin]), item)
+        return "", packed_result(_function(worker.plugins[plugin]), item)
     except Exception as error:  # Dask's client would wait for ever if it could not rebuild the traceback
         return f"The worker {worker.address} failed: {error if isinstance(error, HmmocrError) else repr(error)}", b""
-
-
-def _done(function: Callable[[Any], Any], item: bytes) -> bytes:
-    log.addHandler(messages := _Messages())
-    try:
-        with one_blas_thread():
-            return packed((function(pickle.loads(item)), messages.records))
-    finally:
-        log.removeHandler(messages)
 
 
 def version_problem(theirs: object, ours: str) -> str:

@@ -1,6 +1,7 @@
 """Trying a few random pages, to learn what a whole run will cost and how good it will be."""
 
 import heapq
+import os
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -112,9 +113,8 @@ def sample(
         raise InputError("No page of the sample could be done.")
     with TemporaryDirectory() as folder:
         timed = _cost(command, pages, Path(folder), plan.form, part(progress, 0.5, 1), options)
-    seconds, core_seconds, size = (own * total / len(chosen) for own in timed)
-    if scheduler is not None or len(pages) < 4 * cores:  # so few do not keep the cores busy
-        seconds = core_seconds / min(cores, total)
+    core_seconds, size = (own * total / len(chosen) for own in timed)
+    seconds = core_seconds / min(cores, total)
     n_lines = fmean(len(own.lines) for own in results)
     failed = len(chosen) - len(results)
     return Estimate(
@@ -141,8 +141,8 @@ def _model_of_index(index: PathLike, model: Any) -> Any:
 
 def _cost(
     command: str, pages: list[Page], folder: Path, form: str, progress: Progress, options: dict[str, Any]
-) -> tuple[float, float, int]:
-    """Wall and CPU seconds, and bytes."""
+) -> tuple[float, int]:
+    """CPU seconds, and bytes."""
     if command != "segment":
         from hmmocr.loading import load_all
 
@@ -155,14 +155,18 @@ def _cost(
     with muted():
         with suppress(InputError):  # what each run pays once
             run(command, pages[:1], folder / "first", **settings)
-        start = time.perf_counter(), time.process_time()
+        start = _cpu_seconds()
         run(command, pages, folder / "all", progress=progress, **settings)
-        wall, cpu = time.perf_counter() - start[0], time.process_time() - start[1]
+        cpu = _cpu_seconds() - start
     if command == "index":
         IndexWriter.create(folder / "empty", {})
-        return wall, cpu, (folder / "all").stat().st_size - (folder / "empty").stat().st_size
+        return cpu, (folder / "all").stat().st_size - (folder / "empty").stat().st_size
     files = [own for own in (folder / "all").rglob("*") if own.is_file() and own.name != LEDGER]
-    return wall, cpu, sum(-(-own.stat().st_size // BLOCK_BYTES) * BLOCK_BYTES for own in files)
+    return cpu, sum(-(-own.stat().st_size // BLOCK_BYTES) * BLOCK_BYTES for own in files)
+
+
+def _cpu_seconds() -> float:
+    return time.process_time() + os.times().children_user + os.times().children_system
 
 
 def _quality(pages: list[Page], total: int) -> tuple[float | None, float | None, list[tuple[str, float, str]]]:
