@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -25,7 +26,9 @@ def watched(command, out, kill_at=None):
         time.sleep(1 if first else 0.05)
         if (count := n_written()) > before and process.poll() is None:
             first = first or time.perf_counter() - start
-            memory[10 * count // N_PAGES] = round(psutil.Process(process.pid).memory_info().rss / 1e6)
+            with suppress(psutil.NoSuchProcess):
+                family = [parent := psutil.Process(process.pid), *parent.children()]
+                memory[10 * count // N_PAGES] = round(sum(own.memory_info().rss for own in family) / 1e6)
         if kill_at and count >= kill_at:
             process.kill()
     return first, memory, process.stderr.read(), time.perf_counter() - start

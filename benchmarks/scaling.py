@@ -20,7 +20,7 @@ def repeated_test_lines(n_copies, path):
 def compare_cores(name, command):
     one, two = command(1), command(2)
     print(f"{name}: {one.wall_s:.1f} s on one core, {two.wall_s:.1f} s on two: {one.wall_s / two.wall_s:.2f}×")
-    return two
+    return one
 
 
 def measure_reading(kind, work):
@@ -28,10 +28,11 @@ def measure_reading(kind, work):
         model = CACHE / f"washington1-{kind}.hmmocr"
         return run(HMMOCR, "recognize", work / "lines.tsv", "-m", model, "-o", work / "out.tsv", "--jobs", jobs)
 
-    few, few_mb = repeated_test_lines(3, work / "lines.tsv"), read(2).peak_mb
-    many = repeated_test_lines(30, work / "lines.tsv")
-    many_mb = compare_cores(f"reading {many} lines, {kind}", read).peak_mb
-    print(f"  peak memory: {few_mb:.0f} MB for {few} lines, {many_mb:.0f} MB for {many}")
+    few, few_mb = repeated_test_lines(3, work / "lines.tsv"), read(1).peak_mb
+    for n_copies in 30, 100:
+        many = repeated_test_lines(n_copies, work / "lines.tsv")
+        many_mb = compare_cores(f"reading {many} lines, {kind}", read).peak_mb
+        print(f"  peak memory on one core: {few_mb:.0f} MB for {few} lines, {many_mb:.0f} MB for {many}", flush=True)
 
 
 help_s, numpy_s = (

@@ -15,10 +15,11 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
+from hmmocr.cluster.memory import keep_freed_memory
 from hmmocr.cluster.parcels import opened_result, packed, packed_result
 from hmmocr.parallel import Item, Lost, Result, Workers
 
-THREADED_SECONDS = 16.0  # of CPU time, divided by the jobs: by then the threads have lost what starting processes costs
+THREADED_SECONDS = 12.0  # of CPU time, divided by the jobs: by then the threads have lost what starting processes costs
 LONGEST_COUNTED = 1.0  # seconds of an item, since the first may compile
 MAX_FUNCTION_BYTES = 200 << 20  # each process holds a copy
 
@@ -93,6 +94,7 @@ class _Child(subprocess.Popen[bytes]):
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no sessions
+    keep_freed_memory()
     with open(os.dup(1), "wb") as answers, suppress(EOFError):
         os.dup2(2, 1)  # or a library that prints would spoil an answer
         while True:

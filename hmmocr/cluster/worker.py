@@ -1,18 +1,15 @@
 """What runs on a Dask worker. Its arguments and results are plain values, so that any version can tell its own."""
 
-import ctypes
 import os
 import pickle
-import platform
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from hmmocr import __version__
+from hmmocr.cluster.memory import keep_freed_memory
 from hmmocr.cluster.parcels import packed_result
 from hmmocr.errors import HmmocrError
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 _opening = threading.Lock()
 
@@ -41,16 +38,6 @@ def version_problem(theirs: object, ours: str) -> str:
 def _function(plugin: Any) -> Callable[[Any], Any]:
     with _opening:
         if isinstance(plugin.function, bytes):
-            _keep_freed_memory()
+            keep_freed_memory()
             plugin.function = pickle.loads(plugin.function)
         return plugin.function
-
-
-def _keep_freed_memory() -> None:
-    """Dask tells glibc to hand freed arrays back at once, and faulting them in again costs a third of the time."""
-    if platform.libc_ver()[0] == "glibc":
-        for setting, size in (
-            (M_TRIM_THRESHOLD, 64 << 20),
-            (M_MMAP_THRESHOLD, 32 << 20),
-        ):  # the most that it picks itself
-            ctypes.CDLL(None).mallopt(setting, size)
