@@ -1,6 +1,8 @@
 """What the benchmarks share: where the corpora are, and how a process or a function is timed."""
 
+import itertools
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -9,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("HMMOCR_SHARED", ROOT.parent / "shared"))
@@ -92,3 +95,18 @@ def linked_scans(folder, n_pages):
         (link := folder / f"volume{number // 100}" / f"{number % 100:03}.jpg").parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(scans[number % len(scans)])
     return folder
+
+
+def steady_ms(model, pages, *, in_processes, seconds=3, **options):
+    """The wall clock for a line of a long job, once it is under way."""
+    import hmmocr
+    from hmmocr.cluster import processes
+
+    times = []
+    with mock.patch.object(processes, "THREADED_SECONDS", 0 if in_processes else math.inf):
+        for _ in hmmocr.recognize_lazily(itertools.cycle(pages), model, **options):
+            times.append(time.perf_counter())
+            if times[-1] - times[0] > seconds:
+                break
+    steady = times[len(times) // 3 :]
+    return 1000 * (steady[-1] - steady[0]) / (len(steady) - 1)

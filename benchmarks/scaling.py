@@ -5,9 +5,13 @@ python benchmarks/scaling.py, on an idle machine. Times are those of whole comma
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from measuring import CACHE, HMMOCR, manifest, run, train
+import numpy as np
+from measuring import CACHE, HMMOCR, manifest, run, steady_ms, train
+
+import hmmocr
 
 
 def repeated_test_lines(n_copies, path):
@@ -29,10 +33,13 @@ def measure_reading(kind, work):
         return run(HMMOCR, "recognize", work / "lines.tsv", "-m", model, "-o", work / "out.tsv", "--jobs", jobs)
 
     few, few_mb = repeated_test_lines(3, work / "lines.tsv"), read(1).peak_mb
-    for n_copies in 30, 100:
-        many = repeated_test_lines(n_copies, work / "lines.tsv")
-        many_mb = compare_cores(f"reading {many} lines, {kind}", read).peak_mb
-        print(f"  peak memory on one core: {few_mb:.0f} MB for {few} lines, {many_mb:.0f} MB for {many}", flush=True)
+    many = repeated_test_lines(30, work / "lines.tsv")
+    many_mb = compare_cores(f"reading {many} lines, {kind}", read).peak_mb
+    print(f"  peak memory on one core: {few_mb:.0f} MB for {few} lines, {many_mb:.0f} MB for {many}")
+    steady = partial(steady_ms, CACHE / f"washington1-{kind}.hmmocr", hmmocr.read(manifest("washington1", "test")))
+    ways = (1, False), (2, False), (2, True)
+    one, threads, processes = np.median([[steady(jobs=n, in_processes=own) for n, own in ways] for _ in range(7)], 0)
+    print(f"  under way, ms a line: {one:.2f} on one core, {threads:.2f} in threads, {processes:.2f} in processes")
 
 
 help_s, numpy_s = (

@@ -9,6 +9,7 @@ import time
 
 from measuring import CACHE, HMMOCR, ROOT, SHARED, median_s, run, use_one_core
 
+CORES = os.sched_getaffinity(0)
 use_one_core()
 import numpy as np
 
@@ -58,6 +59,7 @@ with muted():
             "align": line_by_line(hmmocr.align, pages, model),
         }
         print(f"line by line, {name}:", *(f"{key} {own:.2f}" for key, own in ratios.items()), flush=True)
+os.sched_setaffinity(0, CORES)
 with tempfile.TemporaryDirectory() as folder:
     for arguments in (
         ["recognize", ROOT / "examples/page.jpg"],

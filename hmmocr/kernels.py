@@ -1,7 +1,9 @@
 """How every Numba kernel is compiled."""
 
+import atexit
 import gc
 import inspect
+import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,9 +14,12 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from hmmocr.parallel import available_cores, start_module
 from hmmocr.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+AHEAD = "hmmocr.compiling_ahead"
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
@@ -55,13 +60,24 @@ class _Compiling(event.Listener):
             gc.disable()
             if not self.has_spoken:
                 self.has_spoken = True
-                log.info("Compiling kernels for this machine, which takes 15 to 30 seconds. Later runs start at once.")
+                log.info("Compiling kernels for this machine, which takes 10 to 30 seconds. Later runs start at once.")
+                if self.outermost.stats.cache_path:
+                    _compile_search_meanwhile()
 
     def on_end(self, ended: Any) -> None:
         if ended.data["dispatcher"] is self.outermost:
             self.outermost = None
             if self.was_collecting:
                 gc.enable()
+
+
+def _compile_search_meanwhile() -> None:
+    """It is half of what reading compiles, and is needed last. Another core puts it into the cache."""
+    if "hmmocr.search.beam" in sys.modules and AHEAD not in sys.orig_argv and available_cores() > 1:
+        with suppress(OSError):
+            ahead = start_module(AHEAD)
+            atexit.register(ahead.wait)
+            atexit.register(ahead.kill)  # which runs first
 
 
 event.register("numba:compile", _Compiling())

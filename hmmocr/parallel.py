@@ -1,6 +1,8 @@
 """The one executor. Work is a map over threads, since kernels, BLAS and image decoders release the GIL."""
 
 import os
+import subprocess
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,6 +29,13 @@ _lifted: list[tuple[Any, int]] = []
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start_module(name: str, pipes: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+    """A silent Python that finds the modules that this one does. Its own session keeps Ctrl-C from it."""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+    streams: dict[str, Any] = {"stdin": pipes, "stdout": pipes, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen([sys.executable, "-P", "-m", name], env=environment, start_new_session=True, **streams)
 
 
 @contextmanager

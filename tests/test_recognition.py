@@ -1,4 +1,5 @@
 import itertools
+import runpy
 
 import numpy as np
 import pytest
@@ -6,8 +7,10 @@ from PIL import Image, ImageOps
 
 import hmmocr
 from examples.make_lines import draw_line
+from hmmocr import kernels
 from hmmocr.lm.arpa import write_arpa
 from hmmocr.lm.kneser_ney import estimate
+from hmmocr.search import beam
 
 
 @pytest.fixture(params=["gmm", "cnn"])
@@ -126,3 +129,10 @@ def test_a_line_past_the_limit_is_refused_and_not_squeezed(gmm):
     fence = np.tile(np.pad(np.zeros((8, 2), np.uint8), 3, constant_values=255), 30_000)
     with pytest.raises(hmmocr.InputError, match="too long for one line"):
         hmmocr.recognize(fence, gmm)
+
+
+def test_what_is_compiled_ahead_is_the_search_that_reading_needs(gmm, unseen):
+    hmmocr.recognize(unseen[0], gmm)
+    needed = list(beam._search.signatures)
+    assert runpy.run_module(kernels.AHEAD, run_name="__main__")["lattice"]
+    assert beam._search.signatures == needed

@@ -11,13 +11,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Any
 
 from hmmocr.cluster.memory import keep_freed_memory
 from hmmocr.cluster.parcels import opened_result, packed, packed_result
-from hmmocr.parallel import Item, Lost, Result, Workers
+from hmmocr.parallel import Item, Lost, Result, Workers, start_module
 
 THREADED_SECONDS = 12.0  # of CPU time, divided by the jobs: by then the threads have lost what starting processes costs
 LONGEST_COUNTED = 1.0  # seconds of an item, since the first may compile
@@ -57,7 +57,7 @@ class Processes(Workers):
         with self._lock:
             if function not in self._parcels:
                 self._parcels[function] = packed(function, most_bytes=MAX_FUNCTION_BYTES)
-            child = self._idle.pop() if self._idle else self._children.enter_context(_Child())
+            child = self._idle.pop() if self._idle else self._children.enter_context(closing(_Child()))
         if child.function is not function:
             child.ask(is_function=True, parcel=self._parcels[function])
             child.function = function
@@ -69,25 +69,22 @@ class Processes(Workers):
         return opened_result(answer)
 
 
-class _Child(subprocess.Popen[bytes]):
-    function: object = None
+class _Child:
+    """It ends when its input does, however its parent ends."""
 
     def __init__(self) -> None:
-        """Its own session keeps Ctrl-C from it. It ends when its input does, however its parent ends."""
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        super().__init__([sys.executable, "-P", "-m", __name__], env=environment, start_new_session=True, **pipes)
+        self.process = start_module(__name__, subprocess.PIPE)
+        self.function: object = None
 
-    def __exit__(self, *exception: Any) -> None:
-        self.kill()
-        with suppress(BrokenPipeError):
-            super().__exit__(*exception)
+    def close(self) -> None:
+        self.process.kill()
+        self.process.communicate()
 
     def ask(self, *, is_function: bool, parcel: bytes) -> bytes:
-        assert self.stdin and self.stdout
-        pickle.dump((is_function, parcel), self.stdin)
-        self.stdin.flush()
-        if (answer := pickle.load(self.stdout)) is None:
+        assert self.process.stdin and self.process.stdout
+        pickle.dump((is_function, parcel), self.process.stdin)
+        self.process.stdin.flush()
+        if (answer := pickle.load(self.process.stdout)) is None:
             raise RuntimeError("The process could not do it.")
         return answer
 

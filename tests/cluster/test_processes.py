@@ -105,10 +105,11 @@ def test_images_in_memory_are_not_copied(gmm):
 
 def test_a_script_runs_once_and_its_processes_end_when_it_is_killed(corpus, gmm_path, unseen, tmp_path):
     (script := tmp_path / "script.py").write_text(SCRIPT)
+    text = hmmocr.recognize(unseen[0], gmm_path)[0].text
     command = [sys.executable, script, corpus / "test.tsv", gmm_path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as parent:
         said = parent.stdout.readline(), parent.stdout.readline()
-        children = psutil.Process(parent.pid).children()
+        children = [own for own in psutil.Process(parent.pid).children() if processes.__name__ in own.cmdline()]
         parent.kill()
-    assert said == ("started\n", hmmocr.recognize(unseen[0], gmm_path)[0].text + "\n")
+    assert said == ("started\n", text + "\n")
     assert len(children) == 2 and not psutil.wait_procs(children, 30)[1]
