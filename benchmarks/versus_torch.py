@@ -21,7 +21,7 @@ from hmmocr.settings import Settings
 from hmmocr.training.corpus import Sample
 from hmmocr.training.learner import Learner
 from hmmocr.training.objectives import cross_entropy
-from hmmocr.training.plan import NETWORKS, make_plan
+from hmmocr.training.plan import LEAST_FRAMES, make_plan
 from hmmocr.training.tape import WINDOW_COLUMNS, Tape
 
 DEVICE = (*sys.argv, "cpu")[2]
@@ -58,5 +58,5 @@ def compare(size, peak):
 square = steps.xp.asarray(rng.random((2048 if DEVICE == "cpu" else 8192,) * 2, np.float32))
 sgemm_peak = 2 * len(square) ** 3 / median_s(lambda: float((square @ square)[0, 0]), 5, DEVICE)
 print(f"sgemm: {sgemm_peak / 1e9:.0f} GFLOP/s\n| network | | hmmocr ms | PyTorch ms | share of sgemm |")
-for network in NETWORKS:
+for network in LEAST_FRAMES:
     compare(network, sgemm_peak)
