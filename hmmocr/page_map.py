@@ -67,8 +67,8 @@ class PageMap:
                         yield page, result
 
     def workers(self) -> Workers:
-        if self.scheduler is None and self.device != "cpu" and self.jobs == 1:
-            return Workers(2)  # one thread searches while the other waits for the GPU
+        if self.scheduler is None and self.device != "cpu":  # each process would take its own share of the GPU's memory
+            return Workers(2 if self.jobs == 1 else self.jobs)  # one thread searches while the other waits
         if self.scheduler is None:
             return Processes(self.jobs, _is_on_disk)
         from hmmocr.cluster.client import Cluster
