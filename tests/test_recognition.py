@@ -1,3 +1,4 @@
+import importlib
 import itertools
 import runpy
 
@@ -134,5 +135,5 @@ def test_a_line_past_the_limit_is_refused_and_not_squeezed(gmm):
 def test_what_is_compiled_ahead_is_the_search_that_reading_needs(gmm, unseen):
     hmmocr.recognize(unseen[0], gmm)
     needed = list(beam._search.signatures)
-    assert runpy.run_module(kernels.AHEAD, run_name="__main__")["lattice"]
+    assert runpy.run_path(importlib.import_module(kernels.AHEAD).__file__, run_name="__main__")["lattice"]
     assert beam._search.signatures == needed
