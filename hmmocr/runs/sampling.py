@@ -151,6 +151,7 @@ def _cost(
     settings: dict[str, Any] = options | {
         "format": None if command == "index" else form,
         "on_error": lambda error: None,
+        "jobs": 1,  # threads would add their queueing for the GIL, which a long run's processes are spared
     }
     with muted():
         with suppress(InputError):  # what each run pays once

@@ -1,7 +1,10 @@
+from unittest import mock
+
 import pytest
 from PIL import Image, ImageOps
 
 import hmmocr
+from hmmocr.runs import sampling
 from tests.trees import files_in
 
 
@@ -14,6 +17,12 @@ def test_a_sample_tells_the_size_and_the_quality_and_writes_nothing(archive, gmm
     for path in archive.rglob("*.png"):
         ImageOps.mirror(Image.open(path)).save(path)
     assert hmmocr.sample("recognize", archive, 6, model=gmm).right_words < estimate.right_words - 0.1
+
+
+def test_a_sample_is_timed_on_one_core_whatever_the_run_will_have(archive, gmm):
+    with mock.patch.object(sampling, "run", wraps=sampling.run) as timed:
+        estimate = hmmocr.sample("recognize", archive, 3, model=gmm, jobs=2)
+    assert timed.call_args.kwargs["jobs"] == 1 and estimate.seconds == estimate.core_seconds / 2
 
 
 def test_the_pages_are_drawn_from_all_over(archive, gmm):
