@@ -58,7 +58,11 @@ class InputCheck:
 
     def pages(self, data: Data) -> list[Page]:
         """Of a review, only the accepted lines."""
-        return list(filter(None, map(Page.reviewed, read(data, regions=self.regions, on_error=self.bad_lines.append))))
+        pages = read(data, regions=self.regions, on_error=self.bad_lines.append)
+        reviewed = list(filter(None, map(Page.reviewed, pages)))
+        if pages and not reviewed:
+            self.bad_files.append(InputError(f"{pages[0].origin}: no line of this review has been accepted yet."))
+        return reviewed
 
     def adapt(self, pages: Sequence[Page]) -> None:
         """Settle what the training texts decide: the task, the script and, for whole items, their defaults."""

@@ -20,6 +20,8 @@ def apply(session, action, *lines, **fields):
 
 def test_training_takes_only_accepted_lines_and_alignment_leaves_them_alone(export, scan, gmm, tmp_path):
     original, session = (export / "scan.xml").read_bytes(), open_review(export, gmm)
+    with pytest.raises(hmmocr.InputError, match=r"export\.review: no line of this review has been accepted"):
+        hmmocr.train(session.file.path, emissions="gmm")
     for number in range(3):
         apply(session, "accept", f"l{number + 1}", text=scan[1][number].text)
     lines = apply(session, "edge", "l1", word=0, side="x0", points=((5, 0),))
