@@ -13,6 +13,7 @@ from measuring import CACHE, HMMOCR, manifest, median_s, run, score, use_one_cor
 
 use_one_core()
 import kenlm
+import numpy as np
 
 import hmmocr
 from hmmocr.image.loading import load_grey
@@ -47,8 +48,13 @@ def measure_search(model, arpa):
     test = manifest("iam", "test")
     writings = [find_writing(load_grey(page), model.settings.normalize) for page in hmmocr.read(test)]
     scores = [own.scores for writing in writings for own in read_writings(model, model.scorer("cpu"), [writing])]
-    for name, own in ("characters", model.with_weights(unlisted_share=1)), ("words", model.with_lm(arpa)):
-        ms = 1000 * median_s(lambda: [own.search(line) for line in scores], 3) / len(scores)  # noqa: B023
+    models = {"characters": model.with_weights(unlisted_share=1), "words": model.with_lm(arpa)}
+
+    def search_s(own):
+        return median_s(lambda: [own.search(line) for line in scores], 1)
+
+    seconds = np.median([list(map(search_s, models.values())) for _ in range(7)], 0)  # in turn, since the pace drifts
+    for (name, own), ms in zip(models.items(), 1000 * seconds / len(scores), strict=True):
         print(f"search with {name}: {ms:.2f} ms a line; CER | WER: {score(test, hmmocr.recognize(test, own))}")
 
 
