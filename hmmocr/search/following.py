@@ -7,7 +7,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from hmmocr.kernels import inlined, widened
-from hmmocr.lm.automaton import END_ID, ROOT, UNKNOWN_ID, Automaton, step
+from hmmocr.lm.automaton import END_ID, ROOT, UNKNOWN_ID, step
 from hmmocr.lm.lexicon import log_mass
 from hmmocr.lm.rows import BLOCK, Rows, above, row_of
 from hmmocr.search.grammar import AFTER, AFTER_UNLISTED, BETWEEN, BROKEN, LOG_CUT_SHARE, NONE, UNLISTED, Grammar, States
@@ -15,7 +15,6 @@ from hmmocr.search.grammar import AFTER, AFTER_UNLISTED, BETWEEN, BROKEN, LOG_CU
 LOG_UNLISTED_FORM = -3.0  # for a capital or a digit that a closed lexicon does not list
 FEW_ARCS = 4  # so many are tested sooner than a row is filled
 MEMO_SIZE = 4096  # a power of two
-OF_WORDS = 1 << 31  # in a key of the memo
 
 
 class Memo(NamedTuple):
@@ -30,7 +29,7 @@ class Memo(NamedTuple):
     step_key: np.ndarray
     step_log_prob: np.ndarray
     step_state: np.ndarray
-    """A cache, by state and token, for both n-grams."""
+    """A cache, by character state and token."""
 
     @classmethod
     def empty(cls, n_tokens: int) -> "Memo":
@@ -85,10 +84,7 @@ def log_end(grammar: Grammar, characters: int, words: int, node: int) -> float:
         log_prob = max(log_prob, LOG_CUT_SHARE + step(grammar.characters, characters, grammar.space)[0])
     if node <= BETWEEN:
         return log_prob + grammar.log_no_entry
-    if not grammar.tree.is_entry[node]:
-        return -math.inf
-    log_word, _ = step(grammar.words, words, grammar.tree.first_word[node])
-    return log_prob + _log_entry(grammar, characters, log_word, _log_mass(grammar, words, node))
+    return log_prob + _end_entry(grammar, characters, words, node)[0] if grammar.tree.is_entry[node] else -math.inf
 
 
 @inlined
@@ -186,11 +182,11 @@ def _down_tree(
                 log_here -= grammar.log_listed + math.log(grammar.letter_prob[characters])
         log_prob = _remembered_mass(grammar, memo, words, child) - log_here
         if log_prob + best_gain > floor:
-            log_small, following = _remembered_step(grammar.characters, memo, characters, token, 0)
+            log_small, following = _remembered_step(grammar, memo, characters, token)
             if log_prob + gain[token] > floor:
                 n_out = _add(out, n_out, token, following, words, child, log_prob)
             if capital != NONE and log_prob + gain[capital] > floor:  # the characters know where capitals are usual
-                log_capital, following = _remembered_step(grammar.characters, memo, characters, capital, 0)
+                log_capital, following = _remembered_step(grammar, memo, characters, capital)
                 log_prob += LOG_UNLISTED_FORM * grammar.is_closed + grammar.log_addition
                 log_prob -= math.log1p(math.exp(log_small - log_capital))
                 if log_prob + gain[capital] > floor:
@@ -205,14 +201,12 @@ def _leave_tree(
     n_out, is_entry, log_entry, after_entry = 0, grammar.tree.is_entry[node], math.inf, words
     for mark in grammar.marks:
         if (is_entry or grammar.is_hyphen[np.uint32(mark)]) and gain[np.uint32(mark)] > floor:
-            log_prob, following = _remembered_step(grammar.characters, memo, characters, mark, 0)
+            log_prob, following = _remembered_step(grammar, memo, characters, mark)
             if grammar.is_hyphen[mark] and log_prob + gain[mark] > floor:
                 n_out = _add(out, n_out, mark, following, ROOT, BROKEN, log_prob + grammar.log_addition)
             if is_entry:
                 if log_entry == math.inf:
-                    word = grammar.tree.first_word[node]
-                    log_word, after_entry = _remembered_step(grammar.words, memo, words, word, OF_WORDS)
-                    log_entry = _log_entry(grammar, characters, log_word, _remembered_mass(grammar, memo, words, node))
+                    log_entry, after_entry = _end_entry(grammar, characters, words, node)
                 if log_entry + log_prob + gain[mark] > floor:
                     n_out = _add_mark(
                         grammar, widened(mark), following, after_entry, node, log_entry + log_prob, out, n_out
@@ -221,9 +215,10 @@ def _leave_tree(
 
 
 @inlined
-def _log_entry(grammar: Grammar, characters: int, log_word: float, log_paid: float) -> float:
-    """What ending the word here adds to the price of the mark that follows."""
-    return log_word - log_paid - math.log1p(-grammar.letter_prob[characters])
+def _end_entry(grammar: Grammar, characters: int, words: int, node: int) -> tuple[float, int]:
+    """What ending the word here adds to the price of the mark that follows, and the next word state."""
+    log_prob, following = step(grammar.words, words, grammar.tree.first_word[node])
+    return log_prob - _log_mass(grammar, words, node) - math.log1p(-grammar.letter_prob[characters]), following
 
 
 @inlined
@@ -235,11 +230,11 @@ def _remembered_mass(grammar: Grammar, memo: Memo, words: int, node: int) -> flo
 
 
 @inlined
-def _remembered_step(lm: Automaton, memo: Memo, state: int, token: int, tag: int) -> tuple[float, int]:
-    key, place = tag | state << 32 | token, np.uint64((token + 61 * state) & (MEMO_SIZE - 1))
+def _remembered_step(grammar: Grammar, memo: Memo, characters: int, token: int) -> tuple[float, int]:
+    key, place = characters << 32 | token, np.uint64((token + 61 * characters) & (MEMO_SIZE - 1))
     if memo.step_key[place] != key:
         memo.step_key[place] = key
-        memo.step_log_prob[place], memo.step_state[place] = step(lm, state, token)
+        memo.step_log_prob[place], memo.step_state[place] = step(grammar.characters, characters, token)
     return memo.step_log_prob[place], memo.step_state[place]
 
 
