@@ -1,7 +1,6 @@
 """Trying a few random pages, to learn what a whole run will cost and how good it will be."""
 
 import heapq
-import os
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -156,18 +155,14 @@ def _cost(
     with muted():
         with suppress(InputError):  # what each run pays once
             run(command, pages[:1], folder / "first", **settings)
-        start = _cpu_seconds()
+        start = time.process_time()
         run(command, pages, folder / "all", progress=progress, **settings)
-        cpu = _cpu_seconds() - start
+        cpu = time.process_time() - start
     if command == "index":
         IndexWriter.create(folder / "empty", {})
         return cpu, (folder / "all").stat().st_size - (folder / "empty").stat().st_size
     files = [own for own in (folder / "all").rglob("*") if own.is_file() and own.name != LEDGER]
     return cpu, sum(-(-own.stat().st_size // BLOCK_BYTES) * BLOCK_BYTES for own in files)
-
-
-def _cpu_seconds() -> float:
-    return time.process_time() + os.times().children_user + os.times().children_system
 
 
 def _quality(pages: list[Page], total: int) -> tuple[float | None, float | None, list[tuple[str, float, str]]]:
