@@ -72,11 +72,12 @@ def test_writing_that_fits_poorly_is_not_rejected(model, unseen):
     assert all(page.text for page in hmmocr.recognize(upside_down, model))
 
 
-def test_word_boxes_lie_on_their_ink(model, rng):
+def test_word_boxes_lie_on_their_ink(model, gmm):
     words = [
         np.asarray(ImageOps.autocontrast(draw_line(word, np.random.default_rng(3)))) for word in ("market", "bridge")
     ]
-    words[0] = words[0][:, : np.nonzero(words[0] < 100)[1].max() + 2]  # these small models know no wider gap
+    if model is not gmm:  # so small a network may read a letter in a wider gap than it has seen
+        words[0] = words[0][:, : np.nonzero(words[0] < 100)[1].max() + 2]
     (page,) = hmmocr.recognize(np.hstack(words), model)
     assert [word.text for word in page.lines[0].words] == ["market", "bridge"]
     for word, image, offset in zip(page.lines[0].words, words, (0, words[0].shape[1]), strict=True):
